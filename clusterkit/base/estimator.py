@@ -1,0 +1,88 @@
+"""The base of every estimator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+import clusterkit
+from clusterkit import _clusterkit_native as native
+from clusterkit.kernels.inputs import as_weights
+from clusterkit.kernels.parameters import check_integer
+from clusterkit.kernels.runtime import running
+from clusterkit.kernels.types import Data, Doubles
+
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+
+class Clusterer(ClusterMixin, BaseEstimator):
+    """Gives fits that succeed or change nothing, checks of columns, and pickles that outlast a version."""
+
+    n_jobs: int | None
+    verbose: int
+    n_features_in_: int
+
+    # Raise it in a class whose pickled state changes, and extend that class's `_migrate`.
+    _state_version: ClassVar[int] = 1
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__.startswith("clusterkit.") and cls.__name__ in clusterkit.__all__:
+            cls.__module__ = "clusterkit"  # Pickles name the public path, so files are free to move.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_pickled_version": self._state_version}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("_pickled_version")
+        if version > self._state_version:
+            raise ValueError(f"This {type(self).__name__} was pickled by a later clusterkit: upgrade to load it.")
+        super().__setstate__(self._migrate(state, version))
+
+    @classmethod
+    def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        """Bring the state of the given version up to `_state_version`."""
+        return state
+
+    @contextmanager
+    def _fitting(self) -> Iterator[native.Run]:
+        """Put every attribute back if the block fails. The block must replace arrays, not write into them."""
+        before = self.__dict__.copy()
+        try:
+            with running(self.n_jobs, self.verbose) as run:
+                yield run
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _check_fitted(self, attribute: str) -> None:
+        if not hasattr(self, attribute):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit first.")
+
+    def _check_columns(self, X: Data, shape: tuple[int, ...], *, remember: bool) -> None:
+        """Record the number and names of the columns of checked data, or compare them with those recorded."""
+        if isinstance(X, np.ndarray) and not hasattr(self, "feature_names_in_"):
+            if remember:
+                self.n_features_in_ = shape[1]
+            if shape[1] == getattr(self, "n_features_in_", None):
+                return
+        validate_data(self, X if hasattr(X, "shape") else np.broadcast_to(0, shape), reset=remember, skip_check_array=True)
+
+
+def as_sample_weight(sample_weight: Any, size: int) -> Doubles | None:
+    return None if sample_weight is None else as_weights(sample_weight, "sample_weight", size)
+
+
+def as_random_state(seed: Seed) -> np.random.RandomState:
+    """NumPy's legacy generator, so that a seed draws what it draws in scikit-learn."""
+    if isinstance(seed, np.random.Generator):
+        return np.random.RandomState(seed.bit_generator)
+    if seed is not None and not isinstance(seed, np.random.RandomState):
+        check_integer(seed, "random_state", 0, 2**32 - 1)
+    return check_random_state(seed)

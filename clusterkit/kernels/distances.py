@@ -1,0 +1,95 @@
+"""Matrices of distances."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from clusterkit import _clusterkit_native as native
+from clusterkit.kernels.metrics import Spaces, make_spaces
+from clusterkit.kernels.precision import DOUBLE, narrow
+from clusterkit.kernels.runtime import allocate, running
+from clusterkit.kernels.types import Data, Floats, MetricLike
+
+_ADVICE = "Take a block of rows at a time, pass a memory-mapped out=, or use assign, which needs no matrix."
+
+
+def cdist(
+    XA: Data,
+    XB: Data,
+    metric: MetricLike = "euclidean",
+    *,
+    out: Floats | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **params: Any,
+) -> Floats:
+    """The distance from every row of `XA` to every row of `XB`, as in SciPy.
+
+    Parameters
+    ----------
+    XA, XB : array-like of shape (n_a, d) and (n_b, d)
+    metric : str or callable
+        braycurtis, canberra, chebyshev, cityblock (manhattan), correlation, cosine, euclidean, hamming,
+        mahalanobis, minkowski, seuclidean or sqeuclidean; or a function of two rows.
+    out : ndarray of shape (n_a, n_b), optional
+        Where to write the result: C-ordered, and float64 or of the result's dtype.
+    n_jobs : int, optional
+        Threads; by default every core allowed.
+    verbose : bool
+        Show a progress bar.
+    **params
+        The metric's own: `p`, column weights `w`, variances `V`, or an inverse covariance `VI`.
+
+    Returns
+    -------
+    ndarray of shape (n_a, n_b)
+        float32 if both inputs are, else float64.
+    """
+    with running(n_jobs, verbose) as run:
+        made = make_spaces(metric, params, run, XA=XA, XB=XB)
+        a, b = made.spaces
+        return _fill(out, (len(a), len(b)), made, (XA, XB), lambda result: native.cdist(a, b, result, run))
+
+
+def pdist(
+    X: Data,
+    metric: MetricLike = "euclidean",
+    *,
+    out: Floats | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **params: Any,
+) -> Floats:
+    """The distances of all pairs i < j of rows of `X`, in SciPy's condensed form. The parameters are `cdist`'s.
+
+    Returns
+    -------
+    ndarray of shape (n * (n - 1) // 2,)
+    """
+    with running(n_jobs, verbose) as run:
+        made = make_spaces(metric, params, run, X=X)
+        (space,) = made.spaces
+        pairs = len(space) * (len(space) - 1) // 2
+        return _fill(out, (pairs,), made, (X,), lambda result: native.pdist(space, result, run))
+
+
+def _fill(
+    out: Floats | None, shape: tuple[int, ...], made: Spaces, data: tuple[Data, ...], write: Callable[[Floats], None]
+) -> Floats:
+    if out is None:
+        out = allocate(shape, made.dtype, "distances", _ADVICE)
+    elif not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array; got {type(out).__name__}.")
+    elif out.shape != shape or out.dtype not in (made.dtype, DOUBLE):
+        raise ValueError(f"out must have shape {shape} and dtype {made.dtype}; got {out.shape} and {out.dtype}.")
+    elif not (out.flags.c_contiguous and out.flags.writeable and out.flags.aligned):
+        raise ValueError("out must be C-ordered, aligned and writeable.")
+    elif any(np.may_share_memory(out, X) for X in data if hasattr(X, "__array__")):
+        raise ValueError("out must not overlap the input.")
+    working = made.spaces[0].dtype
+    if out.dtype == working:
+        write(out)
+        return out
+    write(distances := allocate(shape, working, "distances", _ADVICE))
+    return narrow(distances, out)

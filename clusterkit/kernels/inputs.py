@@ -1,0 +1,194 @@
+"""The one place where users' data become checked arrays that native code can read."""
+
+import math
+import sys
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from clusterkit import _clusterkit_native as native
+from clusterkit.kernels.parameters import MOST_IDS
+from clusterkit.kernels.runtime import check_memory
+from clusterkit.kernels.types import Data, Doubles, Floats, Ids
+
+
+class Rows(NamedTuple):
+    """A finite, C-ordered float32 or float64 matrix. It may be the user's own, so it is never written."""
+
+    name: str
+    values: Floats
+    magnitude: float  # The largest size of a value.
+    smallest: float  # The smallest, other than 0.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def astype(self, dtype: DTypeLike) -> Self:
+        return self if self.values.dtype == dtype else self._replace(values=self.values.astype(dtype))
+
+
+class SparseRows(NamedTuple):
+    """The same in CSR form, with rising columns in each row."""
+
+    name: str
+    values: Floats
+    magnitude: float
+    smallest: float
+    indices: Ids
+    starts: NDArray[np.int64]
+    shape: tuple[int, ...]
+
+    def astype(self, dtype: DTypeLike) -> Self:
+        return self._replace(values=self.values.astype(dtype, copy=False))
+
+    def to_scipy(self) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.values, self.indices, self.starts), shape=self.shape)
+
+
+def is_sparse(X: Data) -> bool:
+    sparse = sys.modules.get("scipy.sparse")  # Whoever holds a sparse matrix has imported this.
+    return sparse is not None and sparse.issparse(X)
+
+
+def column_names(X: Data) -> list[Any] | None:
+    return list(X.columns) if hasattr(X, "columns") else None
+
+
+def check_same_columns(first: Data, second: Data, names: str) -> None:
+    """Refuse two frames in which a named column has changed places."""
+    left, right = column_names(first), column_names(second)
+    if left is None or right is None or left == right:
+        return
+    shared = {name for name in left if isinstance(name, str)}.intersection(right)
+    for here, there in zip(left, right, strict=False):
+        if here != there and (here in shared or there in shared):
+            raise ValueError(f"{names} have their columns in different orders: {here!r} stands against {there!r}.")
+
+
+def as_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> Rows:
+    """Float32 stays float32 and all else becomes float64. Only what needs converting is copied."""
+    if is_sparse(X):
+        raise TypeError(f"{name} is a sparse matrix, but dense rows are required: use {name}.toarray().")
+    array = _as_array(X, name)
+    _check_shape(array.shape, name, may_be_empty)
+    values = _as_floats(array, X, name)
+    magnitude, smallest = native.extent(values, run)
+    if not math.isfinite(magnitude):
+        row, column = divmod(int(np.argmin(np.isfinite(values))), values.shape[1])
+        raise _not_finite(values[row, column], X, name, row, column)
+    return Rows(name, values, magnitude, smallest)
+
+
+def as_sparse_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> SparseRows:
+    """Takes any SciPy format and either index width. Repeated entries add up, as in SciPy."""
+    _check_shape(X.shape, name, may_be_empty)
+    if X.format in ("csr", "csc"):
+        _check_compressed(X, name)
+    matrix = X.tocsr()
+    # A matrix of our own is asked, because the user's caches its answer and may have changed since.
+    matrix = type(matrix)((_as_floats(matrix.data, X, name), matrix.indices, matrix.indptr), shape=matrix.shape)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    values = np.ascontiguousarray(matrix.data)
+    indices, starts = np.ascontiguousarray(matrix.indices, np.int32), np.ascontiguousarray(matrix.indptr, np.int64)
+    magnitude, smallest = native.extent(values, run)
+    if not math.isfinite(magnitude):
+        entry = int(np.argmin(np.isfinite(values)))
+        raise _not_finite(values[entry], X, name, int(np.searchsorted(starts, entry, "right")) - 1, indices[entry])
+    return SparseRows(name, values, magnitude, smallest, indices, starts, X.shape)
+
+
+def as_weights(weights: Any, name: str, size: int, each: str = "row") -> Doubles:
+    """`size` finite weights, none negative and not all zero. A number stands for itself throughout."""
+    array = _as_array(weights, name)
+    if array.ndim == 0:
+        array = np.full(size, array)
+    if array.shape != (size,):
+        raise ValueError(f"{name} must have one value for each {each}, shape ({size},); got shape {array.shape}.")
+    values = _as_floats(array, None, name).astype(np.float64, copy=False)
+    if not (valid := (values >= 0) & (values < 1e290)).all():
+        place = int(np.argmin(valid))
+        raise ValueError(f"{name} must be finite and not negative; got {values[place]} for {each} {place}.")
+    if not values.any():
+        raise ValueError(f"{name} must have a weight above zero; all are zero.")
+    return values
+
+
+def _as_array(X: Data, name: str) -> NDArray[Any]:
+    if hasattr(X, "columns"):
+        import narwhals.stable.v2 as nw
+
+        if nw.dependencies.is_into_dataframe(X) and len(set(X.columns)) == len(X.columns):
+            # Polars would turn dates into numbers, and both libraries would parse text.
+            for column, kind in nw.from_native(X, eager_only=True).schema.items():
+                if kind.is_temporal() or kind == nw.String:
+                    raise ValueError(f"{name} must hold numbers, but column {column!r} holds {kind} values.")
+    if hasattr(X, "mask") and isinstance(X, np.ndarray) and np.ma.is_masked(X):
+        raise ValueError(f"{name} has a masked (missing) value at row {np.argwhere(np.ma.getmask(X))[0, 0]}.")
+    try:
+        return np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"{name} must have rows of equal length: {error}") from None
+
+
+def _check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool) -> None:
+    if len(shape) != 2:
+        advice = f" Reshape your data: {name}.reshape(-1, 1) is one column and {name}.reshape(1, -1) is one row."
+        raise ValueError(f"{name} must be 2-D, rows by columns; got shape {shape}.{advice * (len(shape) < 2)}")
+    if shape[0] == 0 and not may_be_empty:
+        raise ValueError(f"{name} is empty: it has 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+    if shape[1] == 0:
+        raise ValueError(f"{name} is empty: it has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    if max(shape) > MOST_IDS:
+        raise ValueError(f"{name} has shape {shape}, but the limit is {MOST_IDS:,} rows and as many columns.")
+
+
+def _as_floats(array: NDArray[Any], X: Data, name: str) -> Floats:
+    kind = array.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}.")
+    if kind not in "biufO":
+        raise ValueError(f"{name} must hold numbers; got dtype {array.dtype}.")
+    dtype = np.float32 if kind == "f" and array.dtype.itemsize == 4 else np.float64
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    check_memory(array.size * np.dtype(dtype).itemsize, f"Converting {name} to {dtype.__name__}", "Pass fewer rows.")
+    try:
+        with np.errstate(over="ignore"):
+            return array.astype(dtype, order="C")
+    except (TypeError, ValueError, OverflowError):
+        for place, value in np.ndenumerate(array):
+            try:
+                np.float64(value).item()
+            except (TypeError, ValueError, OverflowError) as error:
+                kind_of_error = TypeError if isinstance(value, dict | list | set) else ValueError
+                raise kind_of_error(f"{name} has {value!r}, not a number, at {_cell(X, *place)}: {error}") from None
+        raise
+
+
+def _check_compressed(X: Data, name: str) -> None:
+    lines, width = X.shape if X.format == "csr" else X.shape[::-1]
+    starts, indices = X.indptr, X.indices
+    if len(starts) != lines + 1 or starts[0] != 0 or (starts[1:] < starts[:-1]).any():
+        raise ValueError(f"{name} is a malformed sparse matrix: its indptr does not rise from 0 in {lines} steps.")
+    if not starts[-1] <= len(indices) == len(X.data):
+        raise ValueError(f"{name} is a malformed sparse matrix: its indptr, indices and data differ in length.")
+    if starts[-1] and not 0 <= indices[: starts[-1]].min() <= indices[: starts[-1]].max() < width:
+        raise ValueError(f"{name} is a malformed sparse matrix: an index is not between 0 and {width - 1}.")
+
+
+def _cell(X: Data, row: int, column: int | None = None) -> str:
+    if column is None:
+        return f"row {row}"
+    names = column_names(X)
+    return f"row {row}, column {names[column] if names else int(column)!r}"
+
+
+def _not_finite(value: float, X: Data, name: str, row: int, column: int) -> ValueError:
+    what = "NaN (a missing value)" if math.isnan(value) else "infinity"
+    return ValueError(f"{name} contains {what} at {_cell(X, row, column)}.")

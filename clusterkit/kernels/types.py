@@ -1,0 +1,13 @@
+"""Names for the kinds of argument and result."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Data: TypeAlias = Any  # An array, a list, a pandas or Polars frame, or a SciPy sparse matrix.
+MetricLike: TypeAlias = str | Callable[..., float]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Doubles: TypeAlias = NDArray[np.float64]
+Ids: TypeAlias = NDArray[np.int32]

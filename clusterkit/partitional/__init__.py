@@ -1,0 +1,1 @@
+"""Methods that split the rows among a given number of centres."""

@@ -1,0 +1,164 @@
+#include "assign/dense_points.hpp"
+
+#include "core/parallel.hpp"
+
+namespace clusterkit {
+namespace {
+
+template <class T>
+class DensePoints final : public Points<T> {
+  public:
+    DensePoints(Matrix<const T> rows, double magnitude, const double* scales)
+        : Points<T>(rows.rows, rows.columns, magnitude), rows_(rows), scales_(scales) {}
+
+    Index row_length() const override { return rows_.columns; }
+
+    void copy_row(Index row, T* out) const override {
+        const double scale = scales_ ? scales_[row] : 1;
+        std::transform(rows_[row], rows_[row + 1], out, [=](T value) { return value * scale; });
+    }
+
+    bool same_row(Index a, Index b) const override {
+        const double left = scales_ ? scales_[a] : 1, right = scales_ ? scales_[b] : 1;
+        return std::equal(rows_[a], rows_[a + 1], rows_[b], [=](T x, T y) { return T(x * left) == T(y * right); });
+    }
+
+    void anchor(Index row, T* out) const override { copy_row(row, out); }
+
+    void add(Span<const Transfer> transfers, Matrix<const T> anchors, Matrix<double> sums,
+             double* squares) const override {
+        const Index count = transfers.size();
+        if (count == 0) return;
+        Id ids[kTile];
+        const T *rows[kTile], *from[kTile];
+        double weights[kTile], *to[kTile];
+        for (Index i = 0; i < count; ++i) {
+            const Transfer& transfer = transfers[i];
+            ids[i] = transfer.row, weights[i] = transfer.weight;
+            from[i] = anchors[transfer.cluster], to[i] = sums[transfer.cluster];
+        }
+        Buffer<T> scratch;
+        point_to({ids, count}, rows, scratch);
+        simd::typed<T>().add_rows(rows, from, weights, count, rows_.columns, to, squares);
+    }
+
+    std::unique_ptr<Screen<T>> screen(Index slots, double reach, Precision precision,
+                                      const Context& context) const override;
+
+    /// Points at the chosen rows, which go through `scratch` if they are scaled.
+    void point_to(Selection rows, const T** pointers, Buffer<T>& scratch) const {
+        if (!scales_) {
+            for (Index i = 0; i < rows.size(); ++i) __builtin_prefetch(pointers[i] = rows_[rows[i]]);
+            return;
+        }
+        const Index d = rows_.columns;
+        if (scratch.size() < rows.size() * d) scratch = Buffer<T>(rows.size() * d);
+        for (Index i = 0; i < rows.size(); ++i) copy_row(rows[i], &scratch[i * d]), pointers[i] = &scratch[i * d];
+    }
+
+    std::vector<T> middle() const {
+        Id ids[27];
+        const T* sample[27];
+        // The stride of 10 mixes the ends of sorted data into every group of three.
+        for (Index i = 0; i < 27; ++i) ids[i] = (2 * (i * 10 % 27) + 1) * rows_.rows / 54;
+        Buffer<T> scratch;
+        point_to({ids, 27}, sample, scratch);
+        return robust_middle(sample, rows_.columns);
+    }
+
+  private:
+    Matrix<const T> rows_;
+    const double* scales_;
+};
+
+template <class T>
+class DenseScreen final : public Screen<T> {
+  public:
+    DenseScreen(const DensePoints<T>& points, Index slots, double reach, Precision precision, const Context& context)
+        : points_(points),
+          context_(context),
+          sketcher_(points.middle(), std::max(points.magnitude(), reach), precision),
+          tiles_(slots * sketcher_.tile_size()),
+          scratch_(context, [] { return Scratch{}; }) {}
+
+    double unit() const override { return sketcher_.unit(); }
+
+    void set_centers(Matrix<const T> centers) override {
+        centers_ = centers;
+        const Index size = sketcher_.probe_size();
+        if (probes_.size() != centers.rows * size) probes_ = Buffer<float>(centers.rows * size);
+        parallel_ranges(context_, centers.rows, round_up(grain_for(2 * size), kTile), [&](Range range, int worker) {
+            Scratch& scratch = scratch_[worker];
+            if (!scratch.tile.size()) scratch.tile = Buffer<float>(sketcher_.tile_size());
+            for (Index first = range.begin; first < range.end; first += kTile) {
+                const T* rows[kTile];
+                for (Index i = 0; i < kTile; ++i) rows[i] = centers[std::min(first + i, range.end - 1)];
+                sketcher_.make_tile(rows, scratch.tile.data(), scratch.floats);
+                for (Index j = first; j < std::min(first + kTile, range.end); ++j) {
+                    sketcher_.extract_probe(scratch.tile.data(), j - first, &probes_[j * size]);
+                }
+            }
+        });
+    }
+
+    void load(Index slot, Selection rows, int worker) override {
+        const T* pointers[kTile];
+        points_.point_to(rows, pointers, scratch_[worker].rows);
+        std::fill(pointers + rows.size(), pointers + kTile, pointers[rows.size() - 1]);
+        sketcher_.make_tile(pointers, tile(slot), scratch_[worker].floats);
+    }
+
+    void estimate(Index slot, Span<const Id> centers, float* out) const override {
+        if (centers.empty()) return;
+        const float* probes[kTile];
+        const Index size = sketcher_.probe_size();
+        for (Index i = 0; i < std::ssize(centers); ++i) probes[i] = &probes_[centers[i] * size];
+        sketcher_.estimate(probes, centers.size(), tile(slot), out);
+    }
+
+    simd::Tolerance tolerance(Index slot) const override { return sketcher_.tolerance(tile(slot)); }
+
+    void exact(Selection rows, const Id* centers, T* out, int worker) override {
+        const simd::Measure<T> squared{simd::Formula::kSquared, points_.dimension()};
+        for (Index first = 0; first < rows.size(); first += kTile) {
+            const Index count = std::min(kTile, rows.size() - first);
+            const T *a[kTile], *b[kTile];
+            points_.point_to(rows.part({first, first + count}), a, scratch_[worker].rows);
+            for (Index i = 0; i < count; ++i) b[i] = centers_[centers[first + i]];
+            simd::typed<T>().pairs(squared, a, b, count, out + first);
+        }
+    }
+
+  private:
+    struct Scratch {
+        Buffer<T> rows;
+        Buffer<float> floats, tile;
+    };
+
+    float* tile(Index slot) const { return &tiles_[slot * sketcher_.tile_size()]; }
+
+    const DensePoints<T>& points_;
+    const Context& context_;
+    Sketcher<T> sketcher_;
+    Buffer<float> tiles_, probes_;
+    Matrix<const T> centers_;
+    PerWorker<Scratch> scratch_;
+};
+
+template <class T>
+std::unique_ptr<Screen<T>> DensePoints<T>::screen(Index slots, double reach, Precision precision,
+                                                  const Context& context) const {
+    return std::make_unique<DenseScreen<T>>(*this, slots, reach, precision, context);
+}
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Points<T>> dense_points(Matrix<const T> rows, double magnitude, const double* scales) {
+    return std::make_unique<DensePoints<T>>(rows, magnitude, scales);
+}
+
+template std::unique_ptr<Points<float>> dense_points(Matrix<const float>, double, const double*);
+template std::unique_ptr<Points<double>> dense_points(Matrix<const double>, double, const double*);
+
+}  // namespace clusterkit

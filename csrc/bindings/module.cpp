@@ -1,0 +1,27 @@
+#include "bindings/bindings.hpp"
+#include "simd/dispatch.hpp"
+
+// threadpoolctl finds these two by name.
+extern "C" [[gnu::visibility("default")]] int clusterkit_get_num_threads() { return clusterkit::thread_count(0); }
+extern "C" [[gnu::visibility("default")]] void clusterkit_set_num_threads(int threads) {
+    clusterkit::set_thread_limit(threads);
+}
+
+PYBIND11_MODULE(_clusterkit_native, module) {
+    using namespace clusterkit;
+    using namespace clusterkit::bindings;
+
+    module.attr("INSTRUCTION_SET") = simd::kernels().name;
+    module.attr("COMPILER") = __VERSION__;
+    py::list runnable;
+    for (const simd::Kernels* table : simd::runnable()) runnable.append(table->name);
+    module.attr("RUNNABLE_INSTRUCTION_SETS") = py::tuple(runnable);
+
+    module.def("thread_count", thread_count);
+    module.def("cpu_quota", cpu_quota);
+    module.def("available_memory", available_memory);
+    py::class_<Run>(module, "Run").def(py::init<int, py::object>()).def_readonly("progress", &Run::progress).def("quiet", [](const Run& run) { return Run{run.n_jobs, py::none()}; });
+
+    bind_spaces(module);
+    bind_points(module);
+}

@@ -1,0 +1,90 @@
+#include <pybind11/native_enum.h>
+
+#include "assign/nearest.hpp"
+#include "bindings/callable_space.hpp"
+#include "space/dense.hpp"
+#include "space/pairwise.hpp"
+#include "space/rows.hpp"
+
+namespace clusterkit::bindings {
+namespace {
+
+template <class T>
+void bind_rows(py::module_& module) {
+    module.def("extent", [](const Array<T>& values, const Run& run) {
+        const Span<const T> all(values.data(), values.size());
+        const simd::Extent found = without_gil(run, [&](const Context& context) { return extent(all, context); });
+        return std::pair(found.largest, found.smallest);
+    });
+    module.def("inverse_norms", [](const Array<T>& array, const Run& run) {
+        const Matrix<const T> rows = as_matrix(array);
+        Array<double> scales(rows.rows);
+        without_gil(run, [&, out = scales.mutable_data()](const Context& context) { inverse_norms(rows, out, context); });
+        return scales;
+    });
+    module.def("normalize_rows", [](const Array<T>& array, const std::optional<Array<double>>& weights, bool center,
+                                    Array<T>& result, const Run& run) {
+        const Matrix<const T> rows = as_matrix(array);
+        const Weights by_column{as_optional(weights, rows.columns)};
+        const Matrix<T> out = as_output(result, rows.rows, rows.columns);
+        return without_gil(run, [&](const Context& context) { return normalize_rows(rows, by_column, center, out, context); });
+    });
+}
+
+template <class T>
+void bind_space(py::module_& module) {
+    py::class_<Space<T>>(module, with_bits<T>("Space").c_str(), py::dynamic_attr())
+        .def("__len__", &Space<T>::size)
+        .def_property_readonly("dtype", [](const Space<T>&) { return py::dtype::of<T>(); });
+    module.def(
+        "dense_space",
+        [](const Array<T>& array, const std::optional<Array<T>>& weights, double magnitude, simd::Formula formula,
+           bool root, T divisor, T power) {
+            const Matrix<const T> rows = as_matrix(array);
+            require(rows.columns > 0, "rows need at least one column");
+            const simd::Measure<T> measure{formula, rows.columns, root, divisor, power, as_optional(weights, rows.columns)};
+            return borrowing<Space<T>>(std::make_unique<DenseSpace<T>>(rows, magnitude, measure), array, weights);
+        });
+
+    module.def("cdist", [](const Space<T>& a, const Space<T>& b, Array<T>& result, const Run& run) {
+        const Matrix<T> out = as_output(result, a.size(), b.size());
+        without_gil(run, [&](const Context& context) { cdist(a, b, out, context); }, a.threaded());
+    });
+    module.def("pdist", [](const Space<T>& space, Array<T>& result, const Run& run) {
+        require(result.size() == space.size() * (space.size() - 1) / 2, "the result has the wrong length");
+        without_gil(run, [&, out = result.mutable_data()](const Context& context) { pdist(space, out, context); }, space.threaded());
+    });
+    module.def("nearest_items", [](const Space<T>& queries, const Space<T>& centers, const Run& run) {
+        require(centers.size() > 0, "there are no centres");
+        Array<Id> labels(queries.size());
+        Array<T> distances(queries.size());
+        Id* const found = labels.mutable_data();
+        T* const out = distances.mutable_data();
+        without_gil(run, [&](const Context& context) { nearest_items(queries, centers, found, out, context); }, queries.threaded());
+        return py::make_tuple(labels, distances);
+    });
+}
+
+}  // namespace
+
+void bind_spaces(py::module_& module) {
+    using enum simd::Formula;
+    py::native_enum<simd::Formula>(module, "Formula", "enum.Enum")
+        .value("SQUARED", kSquared)
+        .value("CITYBLOCK", kCityblock)
+        .value("CHEBYSHEV", kChebyshev)
+        .value("MINKOWSKI", kMinkowski)
+        .value("CANBERRA", kCanberra)
+        .value("BRAYCURTIS", kBrayCurtis)
+        .value("HAMMING", kHamming)
+        .value("DOT", kDot)
+        .finalize();
+    bind_rows<double>(module), bind_rows<float>(module);
+    bind_space<double>(module), bind_space<float>(module);
+    module.attr("Space") = module.attr("Space32") | module.attr("Space64");
+    module.def("callable_space", [](py::tuple items, py::object function) -> std::unique_ptr<Space<double>> {
+        return std::make_unique<CallableSpace>(items, function);
+    });
+}
+
+}  // namespace clusterkit::bindings

@@ -1,0 +1,157 @@
+#pragma once
+
+// Distances by the direct formula. Every path takes the columns in order, one pair of rows to a lane.
+
+#include "simd/formulas.hpp"
+
+namespace clusterkit::simd {
+namespace {
+
+/// Calls `visit(f, column f)` for each f in `columns`, with lane i taken from `read(i, first column, count)`.
+template <class T, class Read, class Visit>
+CK_INLINE void for_columns(Index begin, Index end, Read read, Visit visit) {
+    constexpr int W = kLanes<T>;
+    const auto step = [&](Index f, int count) __attribute__((always_inline)) {
+        Vec<T> square[W];
+        CK_UNROLL
+        for (int i = 0; i < W; ++i) square[i] = read(i, f, count);
+        transpose(square);
+        CK_UNROLL
+        for (int j = 0; j < W; ++j) {
+            if (j < count) visit(f + j, square[j]);
+        }
+    };
+    Index f = begin;
+    for (; f + W <= end; f += W) step(f, W);
+    // With a bound on the count, the compiler drops the shuffles for the columns beyond it.
+    if (end - f > W / 4) {
+        step(f, end - f);
+    } else if (end > f) {
+        step(f, min<int>(end - f, W / 4));
+    }
+}
+
+template <class T>
+CK_INLINE Vec<T> load_up_to(const T* from, int count) {
+    return count == kLanes<T> ? load(from) : load_first(from, count);
+}
+
+/// A vector's worth of row pointers, the last one repeated if there are too few.
+template <class T>
+struct LaneRows {
+    const T* rows[kLanes<T>];
+    CK_INLINE LaneRows(const T* const* from, Index count) {
+        CK_UNROLL
+        for (int i = 0; i < kLanes<T>; ++i) rows[i] = from[min<Index>(i, count - 1)];
+    }
+    CK_INLINE Vec<T> operator()(int lane, Index f, int count) const { return load_up_to(rows[lane] + f, count); }
+};
+
+template <class T>
+void pack(const T* const* rows, Index count, Index d, T* panels) {
+    for (Index i = 0; i < count; i += kLanes<T>, panels += d * kLanes<T>) {
+        for_columns<T>(0, d, LaneRows<T>(rows + i, count - i),
+                       [&](Index f, Vec<T> column) { store(panels + f * kLanes<T>, column); });
+    }
+}
+
+template <class T, class State, class WeightOf>
+CK_INLINE State pair_run(const LaneRows<T>& a, const LaneRows<T>& b, Index begin, Index end, WeightOf weight_of, T p) {
+    State state;
+    if constexpr (State::kOfDifference) {
+        for_columns<T>(
+            begin, end,
+            [&](int i, Index f, int count) __attribute__((always_inline)) { return a(i, f, count) - b(i, f, count); },
+            [&](Index f, Vec<T> difference)
+                __attribute__((always_inline)) { state.add(difference, Vec<T>{}, weight_of(f), p); });
+    } else {
+        Vec<T> left[kRun];
+        for_columns<T>(begin, end, a, [&](Index f, Vec<T> column) { left[f - begin] = column; });
+        for_columns<T>(begin, end, b,
+                       [&](Index f, Vec<T> column) { state.add(left[f - begin], column, weight_of(f), p); });
+    }
+    return state;
+}
+
+template <class T>
+void pairs(const Measure<T>& measure, const T* const* a, const T* const* b, Index count, T* out) {
+    with_formula(measure, [&]<class State>(State, auto weight_of) __attribute__((noinline)) {
+        const Index d = measure.dimension;
+        for (Index i = 0; i < count; i += kLanes<T>) {
+            const LaneRows<T> left(a + i, count - i), right(b + i, count - i);
+            State state;
+            for (Index f = 0; f < d; f += kRun) {
+                const State run = pair_run<T, State>(left, right, f, min(d, f + kRun), weight_of, measure.power);
+                f ? state.merge(run, measure.power) : void(state = run);
+            }
+            store_first(out + i, finish(measure, state), min<Index>(count - i, kLanes<T>));
+        }
+    });
+}
+
+/// One run of columns from `f` on, for R rows against V panels, all in registers.
+template <class State, int R, int V, class T, class WeightOf>
+CK_INLINE void cross_run(State (&states)[R][V], const Measure<T>& measure, WeightOf weight_of, const T* const* rows,
+                         const T* panels, Index f) {
+    const Index d = measure.dimension, end = min(d, f + kRun);
+    do {
+        Vec<T> columns[V];
+        CK_UNROLL
+        for (int v = 0; v < V; ++v) columns[v] = load(panels + (v * d + f) * kLanes<T>);
+        CK_UNROLL
+        for (int r = 0; r < R; ++r) {
+            const Vec<T> value = splat(rows[r][f]);
+            CK_UNROLL
+            for (int v = 0; v < V; ++v) states[r][v].add(value, columns[v], weight_of(f), measure.power);
+        }
+    } while (++f < end);
+}
+
+/// A single panel may have as few as `last` lanes that are wanted.
+template <class State, int R, int V, class T, class WeightOf>
+CK_INLINE void cross_block(const Measure<T>& measure, WeightOf weight_of, const T* const* rows, const T* panels,
+                           T* const* out, Index column, int last) {
+    State states[R][V];
+    cross_run(states, measure, weight_of, rows, panels, 0);
+    for (Index f = kRun; __builtin_expect(f < measure.dimension, false); f += kRun) {
+        State more[R][V];
+        cross_run(more, measure, weight_of, rows, panels, f);
+        CK_UNROLL
+        for (int i = 0; i < R * V; ++i) states[i / V][i % V].merge(more[i / V][i % V], measure.power);
+    }
+    CK_UNROLL
+    for (int r = 0; r < R; ++r) {
+        T* const row = out[r] + column;
+        CK_UNROLL
+        for (int v = 0; v < V; ++v) {
+            const Vec<T> values = finish(measure, states[r][v]);
+            V > 1 || last == kLanes<T> ? store(row + v * kLanes<T>, values) : store_first(row, values, last);
+        }
+    }
+}
+
+template <class State, int R, class T, class WeightOf>
+[[gnu::noinline]] void cross_rows(const Measure<T> measure, WeightOf weight_of, const T* const* rows, const T* panels,
+                                  Index columns, T* const* out) {
+    constexpr int W = kLanes<T>, V = !State::kLight ? 2 : kManyRegisters || R == 1 ? 4 : 2;
+    const Index d = measure.dimension;
+    Index j = 0;
+    for (; j + V * W <= columns; j += V * W) cross_block<State, R, V>(measure, weight_of, rows, panels + j * d, out, j, W);
+    for (; j < columns; j += W) {
+        cross_block<State, R, 1>(measure, weight_of, rows, panels + j * d, out, j, min<Index>(columns - j, W));
+    }
+}
+
+template <class T>
+void cross(const Measure<T>& measure, const T* const* rows, Index count, const T* panels, Index columns,
+           T* const* out) {
+    with_formula(measure, [&]<class State>(State, auto weight_of) {
+        constexpr int R = State::kLight ? 4 : 2;
+        Index i = 0;
+        for (; i + R <= count; i += R) cross_rows<State, R>(measure, weight_of, rows + i, panels, columns, out + i);
+        for (; i < count; ++i) cross_rows<State, 1>(measure, weight_of, rows + i, panels, columns, out + i);
+    });
+}
+
+}  // namespace
+}  // namespace clusterkit::simd

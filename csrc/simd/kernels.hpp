@@ -1,0 +1,136 @@
+#pragma once
+
+// The table of vector kernels. Everything behind it is written once and compiled once for each instruction set.
+//
+// A *panel* holds one vector's worth of rows, transposed: `lanes` values of column 0, then of column 1, and so on.
+// A *tile* is kTile rows as consecutive panels of floats.
+
+#include "core/views.hpp"
+
+namespace clusterkit::simd {
+
+constexpr Index kTile = 64;
+using TileMask = std::uint64_t;  ///< One bit for each row of a tile.
+
+/// Terms are summed in runs of this many columns, so that the rounding error hardly grows with the dimension.
+constexpr Index kRun = 512;
+
+/// The length of a row's 16-bit code, and the least norm that a sketched row is taken to have.
+constexpr float kCodeNorm = 32000, kLeastNorm = 0x1p-40f;
+
+enum class Formula { kSquared, kCityblock, kChebyshev, kMinkowski, kCanberra, kBrayCurtis, kHamming, kDot };
+
+/// A function of two rows: `formula`, then its square root if `root`, or else its quotient by `divisor`.
+template <class T>
+struct Measure {
+    Formula formula;
+    Index dimension;
+    bool root = false;
+    T divisor = 1;
+    T power = 2;                 ///< Of kMinkowski.
+    const T* weights = nullptr;  ///< A factor on each column's term; for kMinkowski, before the power.
+};
+
+/// The largest magnitude in an array, not finite if any value is not, and the smallest other than zero.
+struct Extent {
+    double largest, smallest;
+};
+
+/// How far an estimate s of a squared distance from a row of norm r can be off. The distance lies between
+///     (sqrt(s - quadratic r^2) - linear r) (1 - relative)   and   (sqrt(s + quadratic r^2) + linear r) (1 + relative).
+struct Tolerance {
+    float relative, linear, quadratic;
+    const float* norms;  ///< r for each row of a tile.
+};
+
+/// The running search of a tile's rows for their nearest centres.
+struct Search {
+    alignas(64) float best[kTile];   ///< The least estimate so far.
+    alignas(64) float limit[kTile];  ///< A centre with a greater estimate is not the nearest.
+    float* estimates;                ///< kTile for each centre still in the running, then room for the next ones.
+    Id* centers;                     ///< Those centres.
+    Index count;
+};
+
+/// Bounds on how much a new centre lowers the weighted squared distances of a tile's rows, and the rows it may win.
+struct Gain {
+    float least, most;
+    TileMask rows;
+};
+
+template <class T>
+struct TypedKernels {
+    Index lanes;
+
+    /// Transposes `count` rows into panels; the last row fills the spare lanes.
+    void (*pack)(const T* const* rows, Index count, Index d, T* panels);
+    /// out[i][j] = measure(rows[i], packed row j), for j below `columns`.
+    void (*cross)(const Measure<T>&, const T* const* rows, Index count, const T* panels, Index columns, T* const* out);
+    /// out[i] = measure(a[i], b[i]), with the same bits as `cross` gives.
+    void (*pairs)(const Measure<T>&, const T* const* a, const T* const* b, Index count, T* out);
+
+    Extent (*extent)(const T* values, Index count);
+    /// The first position of the least value.
+    Index (*argmin)(const T* values, Index count);
+    /// The sum of the squares, in double precision.
+    double (*squared_norm)(const T* row, Index d);
+    /// The sum of the values times their weights, in double precision. Null weights are ones.
+    double (*weighted_sum)(const T* values, const double* weights, Index count);
+    /// Adds weights[i] (rows[i] - anchors[i]) to sums[i], and sets squares[i] to that difference's squared norm.
+    void (*add_rows)(const T* const* rows, const T* const* anchors, const double* weights, Index count, Index d,
+                     double* const* sums, double* squares);
+    /// The products of a sparse row, times `unit`, with the rows of a panel of floats or of doubles.
+    void (*sparse_float_dots)(const T* values, const Id* columns, Index count, T unit, const float* panel, float* out);
+    void (*sparse_double_dots)(const T* values, const Id* columns, Index count, T unit, const double* panel,
+                               double* out);
+
+    /// Makes a tile of (row - origin) * unit for kTile rows, and their norms.
+    void (*sketch)(const T* const* rows, Index d, const T* origin, T unit, float* tile, float* norms);
+};
+
+struct Kernels {
+    const char* name;
+    TypedKernels<float> f32;
+    TypedKernels<double> f64;
+
+    /// Rounds a tile to 16-bit codes of length kCodeNorm. Each row becomes `code_width(d)` words: its scale, its
+    /// squared norm after rounding, and its codes in pairs.
+    void (*quantize)(const float* tile, const float* norms, Index d, float* codes);
+    /// out[i * kTile + j] = the squared distance between rows[i] and row j of a tile, for floats and for codes.
+    void (*float_cross)(const float* const* rows, Index count, const float* tile, Index d, float* out);
+    void (*code_cross)(const float* const* rows, Index count, const float* codes, Index d, float* out);
+
+    /// Takes in the estimates for `count` more centres, written after those in the running. gaps[i] becomes the
+    /// least excess of centre i's estimates over the limits; the centre stays in the running unless that is positive.
+    void (*sift)(Search&, const Tolerance&, const Id* centers, Index count, float* gaps);
+    /// Ends a search. rows[i] tells for which rows centre i is still in the running, and `labels` names one such
+    /// centre for each row. Returns the rows that have several.
+    TileMask (*settle)(const Search&, TileMask* rows, Id* labels);
+    /// Where two arrays of at most kTile labels differ.
+    TileMask (*differing)(const Id* a, const Id* b, Index count);
+    /// Turns gaps into slacks: lower bounds on how much farther a centre is from every row than its nearest.
+    void (*gaps_to_slacks)(const Search&, const Tolerance&, float* gaps, Index count);
+    /// Lowers k slacks after the centres drifted, and lists those used up, the formerly used up first.
+    Index (*spend_slacks)(float* slacks, const float* drifts, Index k, Id* spent);
+    /// The gains of `count` centres over the squared distances `nearest`. Null weights are ones.
+    void (*gains)(const float* estimates, Index count, const Tolerance&, const float* nearest, const float* weights,
+                  Gain* out);
+};
+
+constexpr Index code_width(Index d) { return 2 + (d + 1) / 2; }
+
+/// The table for the widest instruction set that the CPU has, or the one that CLUSTERKIT_ISA names.
+const Kernels& kernels();
+
+template <class T>
+const TypedKernels<T>& typed() {
+    if constexpr (sizeof(T) == sizeof(float)) {
+        return kernels().f32;
+    } else {
+        return kernels().f64;
+    }
+}
+
+extern const Kernels baseline, avx2, avx512;
+
+}  // namespace clusterkit::simd

@@ -1,0 +1,62 @@
+#pragma once
+
+// Logarithm and exponential of vectors, good to a few units in the last place.
+
+#include "simd/vec.hpp"
+
+namespace clusterkit::simd {
+namespace {
+
+template <class T>
+struct Encoding {
+    static constexpr int kFraction = sizeof(T) == 4 ? 23 : 52;
+    static constexpr int kBias = sizeof(T) == 4 ? 127 : 1023;
+    /// Adding this rounds to an integer and leaves it in the low bits.
+    static constexpr T kRounder = T(3ll << (kFraction - 1));
+};
+
+constexpr double kLn2 = 0.693147180559945309417;
+
+/// For positive normal numbers.
+template <class T>
+CK_INLINE Vec<T> log2(Vec<T> x) {
+    using V = Vec<T>;
+    using Bits = BitsOf<V>;
+    using E = Encoding<T>;
+    // x = m 2^e with m between sqrt(1/2) and sqrt(2); then ln m = 2 atanh((m - 1) / (m + 1)).
+    const Bits e = ((Bits)x - (Bits)splat(T(0.707106781186547524))) >> E::kFraction;
+    const V m = (V)((Bits)x - (e << E::kFraction));
+    const V z = (m - 1) / (m + 1), z2 = z * z;
+    V series{};
+    CK_UNROLL
+    for (int i = sizeof(T) == 4 ? 4 : 10; i >= 0; --i) series = fma(series, z2, splat(T(2 / kLn2 / (2 * i + 1))));
+    return fma(series, z, (V)((Bits)splat(E::kRounder) + e) - E::kRounder);
+}
+
+/// Gives 0 below the normal numbers, and infinity from half the largest number on.
+template <class T>
+CK_INLINE Vec<T> exp2(Vec<T> x) {
+    using V = Vec<T>;
+    using E = Encoding<T>;
+    x = min(max(x, splat(T(-E::kBias))), splat(T(E::kBias + 1)));
+    const V rounded = x + E::kRounder;
+    const V rest = (x - (rounded - E::kRounder)) * T(kLn2);
+    V series = splat(T(1));
+    CK_UNROLL
+    for (int i = sizeof(T) == 4 ? 7 : 13; i > 0; --i) series = fma(series, rest * T(1.0 / i), splat(T(1)));
+    return series * (V)(((BitsOf<V>)rounded + E::kBias) << E::kFraction);
+}
+
+/// For a base of 0 or more and a positive exponent.
+template <class T>
+CK_INLINE Vec<T> power(Vec<T> base, T exponent) {
+    if (exponent <= 16 && exponent == T(int(exponent))) {
+        Vec<T> product = base;
+        for (int i = int(exponent); i > 1; --i) product *= base;
+        return product;
+    }
+    return base > 0 ? exp2<T>(log2<T>(base) * exponent) : Vec<T>{};
+}
+
+}  // namespace
+}  // namespace clusterkit::simd

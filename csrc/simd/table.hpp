@@ -1,0 +1,50 @@
+#pragma once
+
+// Included by one file for each instruction set. All that it brings in lives in an anonymous namespace and calls no
+// inline function from outside, or the linker could hand wide instructions to a baseline caller.
+
+#include "simd/distances.hpp"
+#include "simd/rows.hpp"
+#include "simd/search.hpp"
+#include "simd/sketches.hpp"
+
+namespace clusterkit::simd {
+namespace {
+
+template <class T>
+constexpr TypedKernels<T> make_typed() {
+    return {
+        .lanes = kLanes<T>,
+        .pack = pack<T>,
+        .cross = cross<T>,
+        .pairs = pairs<T>,
+        .extent = extent<T>,
+        .argmin = argmin<T>,
+        .squared_norm = squared_norm<T>,
+        .weighted_sum = weighted_sum<T>,
+        .add_rows = add_rows<T>,
+        .sparse_float_dots = sparse_dots<T, float>,
+        .sparse_double_dots = sparse_dots<T, double>,
+        .sketch = sketch<T>,
+    };
+}
+
+constexpr Kernels make_table(const char* name) {
+    return {
+        .name = name,
+        .f32 = make_typed<float>(),
+        .f64 = make_typed<double>(),
+        .quantize = quantize,
+        .float_cross = float_cross,
+        .code_cross = code_cross,
+        .sift = sift,
+        .settle = settle,
+        .differing = differing,
+        .gaps_to_slacks = gaps_to_slacks,
+        .spend_slacks = spend_slacks,
+        .gains = gains,
+    };
+}
+
+}  // namespace
+}  // namespace clusterkit::simd

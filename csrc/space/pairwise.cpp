@@ -1,0 +1,96 @@
+#include "space/pairwise.hpp"
+
+#include "core/buffer.hpp"
+#include "core/parallel.hpp"
+
+namespace clusterkit {
+namespace {
+
+template <class T>
+struct Scratch {
+    std::unique_ptr<Batch<T>> batch;
+    std::vector<T*> out = {};
+    Range loaded = {0, 0};
+
+    /// Writes the distances from each of `rows` to `columns` at `destination(row)`.
+    template <class Destination>
+    void block(const Space<T>& queries, Range rows, Range columns, Destination destination) {
+        if (columns.begin != loaded.begin || columns.end != loaded.end) batch->load(loaded = columns);
+        out.resize(rows.size());
+        for (Index i = 0; i < rows.size(); ++i) out[i] = destination(rows.begin + i);
+        batch->distances(queries, rows, out.data());
+    }
+};
+
+/// Where the pair (i, j), i < j, is in the condensed form of n items.
+Index condensed(Index n, Index i, Index j) { return i * (2 * n - i - 1) / 2 + (j - i - 1); }
+
+}  // namespace
+
+template <class T>
+Index band_size(const Space<T>& space, Index rows, Index columns, const Context& context) {
+    const Index row_cycles = ceil_div(columns, 16) * space.cost();
+    const Index least = grain_for(row_cycles), most = std::max<Index>(4, 30'000'000 / row_cycles);
+    const Index wanted = std::min({ceil_div(rows, 2 * context.threads()), most, Index{512}});
+    return round_up(std::max(wanted, least), 4);
+}
+
+template <class T>
+void cdist(const Space<T>& a, const Space<T>& b, Matrix<T> out, const Context& context) {
+    if (out.rows == 0 || out.columns == 0) return;
+    const Index width = std::min(b.size(), b.batch_size()), batches = ceil_div(b.size(), width);
+    const Index height = band_size(b, a.size() * batches, width, context);
+    PerWorker<Scratch<T>> scratch(context, [&] { return Scratch<T>{b.batch()}; });
+    context.begin("distances", a.size() * b.size());
+    parallel_for(context, ceil_div(a.size(), height) * batches, [&](Index task, int worker) {
+        const Index top = task / batches * height, left = task % batches * width;
+        const Range rows{top, std::min(a.size(), top + height)}, columns{left, std::min(b.size(), left + width)};
+        scratch[worker].block(a, rows, columns, [&](Index i) { return out[i] + left; });
+        context.advance(rows.size() * columns.size());
+    });
+}
+
+template <class T>
+void pdist(const Space<T>& space, T* out, const Context& context) {
+    const Index n = space.size();
+    if (n < 2) return;
+    const Index width = std::min(n, space.batch_size());
+    const Index height = std::min<Index>(band_size(space, n / 2, width, context), 256);
+    // Blocks on the diagonal are computed whole and half of each is dropped, so they are kept small. Where threads
+    // do not help, distances are dear and none is wasted.
+    const Index corner = space.threaded() ? 64 : 1;
+    PerWorker<Scratch<T>> scratch(context, [&] { return Scratch<T>{space.batch()}; });
+    context.begin("distances", n * (n - 1) / 2);
+    parallel_ranges(context, n, height, [&](Range band, int worker) {
+        const auto fill = [&](Range rows, Range columns) {
+            for (Index left = columns.begin; left < columns.end; left += width) {
+                const Range part{left, std::min(columns.end, left + width)};
+                scratch[worker].block(space, rows, part, [&](Index i) { return out + condensed(n, i, left); });
+                context.advance(rows.size() * part.size());
+                context.check();
+            }
+        };
+        T square[64][64];
+        for (Index top = band.begin; top < band.end; top += corner) {
+            const Index end = std::min(band.end, top + corner);
+            if (end - top > 1) {
+                scratch[worker].block(space, {top, end - 1}, {top, end}, [&](Index i) { return square[i - top]; });
+                for (Index i = top; i < end - 1; ++i) {
+                    std::copy_n(&square[i - top][i + 1 - top], end - i - 1, out + condensed(n, i, i + 1));
+                    context.advance(end - i - 1);
+                }
+            }
+            fill({top, end}, {end, band.end});
+        }
+        fill(band, {band.end, n});
+    });
+}
+
+#define INSTANTIATE(T)                                                                \
+    template void cdist(const Space<T>&, const Space<T>&, Matrix<T>, const Context&); \
+    template void pdist(const Space<T>&, T*, const Context&);                         \
+    template Index band_size(const Space<T>&, Index, Index, const Context&);
+INSTANTIATE(float)
+INSTANTIATE(double)
+
+}  // namespace clusterkit

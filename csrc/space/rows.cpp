@@ -1,0 +1,90 @@
+#include "space/rows.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/parallel.hpp"
+
+namespace clusterkit {
+
+template <class T>
+simd::Extent extent(Span<const T> values, const Context& context) {
+    constexpr Index kGrain = 1 << 16;
+    std::vector<simd::Extent> parts(ceil_div(values.size(), kGrain));
+    parallel_ranges(context, values.size(), kGrain, [&](Range range, int) {
+        parts[range.begin / kGrain] = simd::typed<T>().extent(&values[range.begin], range.size());
+    });
+    simd::Extent whole{0, INFINITY};
+    for (const simd::Extent& part : parts) {
+        if (!std::isfinite(part.largest)) return part;
+        whole = {std::max(whole.largest, part.largest), std::min(whole.smallest, part.smallest)};
+    }
+    return whole;
+}
+
+template <class T>
+double inverse_norm(const T* row, Index d) {
+    const double square = simd::typed<T>().squared_norm(row, d);
+    if (square > 1e-280 && square < 1e280) return 1 / std::sqrt(square);
+    const double largest = simd::typed<T>().extent(row, d).largest;
+    if (largest == 0) return INFINITY;
+    double sum = 0;
+    for (Index f = 0; f < d; ++f) sum += (row[f] / largest) * (row[f] / largest);
+    return 1 / std::sqrt(sum) / largest;
+}
+
+template <class T>
+void inverse_norms(Matrix<const T> rows, double* out, const Context& context) {
+    parallel_ranges(context, rows.rows, grain_for(rows.columns / 2 + 20), [&](Range range, int) {
+        for (Index i = range.begin; i < range.end; ++i) out[i] = inverse_norm(rows[i], rows.columns);
+    });
+}
+
+template <class T>
+Index normalize_rows(Matrix<const T> rows, Weights weights, bool center, Matrix<T> out, const Context& context) {
+    const Index d = rows.columns, grain = grain_for(d + 20);
+    std::vector<double> roots(weights.values ? d : 0), shares(center ? d : 0);
+    double total = 0;
+    Index heaviest = 0;
+    for (Index f = 0; f < d; ++f) total += weights[f], heaviest = weights[f] > weights[heaviest] ? f : heaviest;
+    for (Index f = 0; f < std::ssize(roots); ++f) roots[f] = std::sqrt(weights[f]);
+    for (Index f = 0; f < std::ssize(shares); ++f) shares[f] = weights[f] / total;
+
+    std::vector<Index> failures(ceil_div(rows.rows, grain), -1);
+    const auto write = [&](Index i, const auto* row) {
+        const double scale = inverse_norm(row, d);
+        if (!std::isfinite(scale) && failures[i / grain] < 0) failures[i / grain] = i;
+        for (Index f = 0; f < d; ++f) out[i][f] = row[f] * scale;
+    };
+    PerWorker<std::vector<double>> copies(context, [&] { return std::vector<double>(d); });
+    parallel_ranges(context, rows.rows, grain, [&](Range range, int worker) {
+        for (Index i = range.begin; i < range.end; ++i) {
+            if (!center && roots.empty()) {
+                write(i, rows[i]);
+                continue;
+            }
+            double* const row = copies[worker].data();
+            // Taking off one of its own values first turns a constant row into exact zeros.
+            const double level = center ? rows[i][heaviest] : 0;
+            for (Index f = 0; f < d; ++f) row[f] = rows[i][f] - level;
+            if (center) {
+                const double mean = std::transform_reduce(shares.begin(), shares.end(), row, 0.0);
+                for (Index f = 0; f < d; ++f) row[f] -= mean;
+            }
+            for (Index f = 0; f < std::ssize(roots); ++f) row[f] *= roots[f];
+            write(i, row);
+        }
+    });
+    const auto first = std::ranges::find_if(failures, [](Index row) { return row >= 0; });
+    return first == failures.end() ? -1 : *first;
+}
+
+#define INSTANTIATE(T)                                                     \
+    template simd::Extent extent(Span<const T>, const Context&);           \
+    template double inverse_norm(const T*, Index);                         \
+    template void inverse_norms(Matrix<const T>, double*, const Context&); \
+    template Index normalize_rows(Matrix<const T>, Weights, bool, Matrix<T>, const Context&);
+INSTANTIATE(float)
+INSTANTIATE(double)
+
+}  // namespace clusterkit

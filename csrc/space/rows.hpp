@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/context.hpp"
+#include "simd/kernels.hpp"
+
+namespace clusterkit {
+
+/// The largest and the smallest non-zero magnitude, in one pass. The largest is not finite if any value is not.
+template <class T>
+simd::Extent extent(Span<const T> values, const Context& context);
+
+/// 1 / |row|, without overflow or underflow on the way; infinite for a row of zeros.
+template <class T>
+double inverse_norm(const T* row, Index d);
+
+/// `inverse_norm` of every row.
+template <class T>
+void inverse_norms(Matrix<const T> rows, double* out, const Context& context);
+
+/// Writes each row at unit length, after subtracting its weighted mean if `center` and then multiplying each column by
+/// the root of its weight. Works in double precision. Returns the first row that has no direction, or -1.
+template <class T>
+Index normalize_rows(Matrix<const T> rows, Weights weights, bool center, Matrix<T> out, const Context& context);
+
+}  // namespace clusterkit
