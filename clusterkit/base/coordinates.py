@@ -4,7 +4,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.distances import cdist
@@ -34,7 +34,7 @@ class Coordinates:
         weights: Doubles | None = None,
     ) -> None:
         inputs = (rows,) if centers is None else (rows, centers)
-        self.dtype: DTypeLike = result_dtype(*inputs) if spherical else working_dtype(*inputs)
+        self.dtype = result_dtype(*inputs) if spherical else working_dtype(*inputs)
         self.rows = rows = rows.astype(self.dtype)
         self.size, self.dimension = rows.shape
         self.spherical, self.run = spherical, run

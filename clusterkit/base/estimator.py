@@ -72,7 +72,9 @@ class Clusterer(ClusterMixin, BaseEstimator):
                 self.n_features_in_ = shape[1]
             if shape[1] == getattr(self, "n_features_in_", None):
                 return
-        validate_data(self, X if hasattr(X, "shape") else np.broadcast_to(0, shape), reset=remember, skip_check_array=True)
+        validate_data(
+            self, X if hasattr(X, "shape") else np.broadcast_to(0, shape), reset=remember, skip_check_array=True
+        )
 
 
 def as_sample_weight(sample_weight: Any, size: int) -> Doubles | None:

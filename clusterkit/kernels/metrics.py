@@ -99,7 +99,9 @@ class StandardizedEuclidean(Columnwise):
 
     def fit(self, *inputs: Rows, run: native.Run) -> None:
         if self.V is None:
-            variances = _deviations(*inputs).var(axis=0, ddof=1) if _count(*inputs) > 1 else np.zeros(inputs[0].shape[1])
+            variances = (
+                _deviations(*inputs).var(axis=0, ddof=1) if _count(*inputs) > 1 else np.zeros(inputs[0].shape[1])
+            )
         elif not (variances := as_weights(self.V, "V", inputs[0].shape[1], "column")).all():
             raise ValueError(f"V must be positive; got 0 for column {np.argmin(variances)}.")
         self.w = np.divide(1, variances, out=np.zeros_like(variances), where=variances > 1e-300)
@@ -125,7 +127,9 @@ class Mahalanobis(NumericMetric):
         elif _count(*inputs) > d:
             matrix = np.cov(_deviations(*inputs), rowvar=False).reshape(d, d)
         else:
-            raise ValueError(f"mahalanobis needs VI, or more rows ({_count(*inputs)}) than columns ({d}) to estimate it.")
+            raise ValueError(
+                f"mahalanobis needs VI, or more rows ({_count(*inputs)}) than columns ({d}) to estimate it."
+            )
         # With a unit diagonal, the columns' units do not decide which eigenvalues are negligible.
         scales = np.sqrt(np.abs(matrix.diagonal()))
         scales[scales == 0] = 1

@@ -122,7 +122,11 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
         if start.shape != (self.n_clusters, d):
             raise ValueError(
                 f"The shape of the initial centers {start.shape} does not match the number of "
-                + (f"clusters {self.n_clusters}." if start.shape[0] != self.n_clusters else f"features of the data {d}.")
+                + (
+                    f"clusters {self.n_clusters}."
+                    if start.shape[0] != self.n_clusters
+                    else f"features of the data {d}."
+                )
             )
         return start
 
@@ -131,7 +135,9 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
             check_choice(self.n_init, "n_init", ("auto",))
             return 1 if given or self.init == "k-means++" else random_starts
         if check_integer(self.n_init, "n_init") > 1 and given:
-            message = f"Explicit initial center position passed: performing only one init instead of n_init={self.n_init}."
+            message = (
+                f"Explicit initial center position passed: performing only one init instead of n_init={self.n_init}."
+            )
             warnings.warn(message, RuntimeWarning, stacklevel=3)
         return 1 if given else self.n_init
 

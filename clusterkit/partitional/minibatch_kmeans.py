@@ -50,6 +50,11 @@ class MiniBatchKMeans(CentroidModel):
         Passes begun, and batches taken.
     """
 
+    n_steps_: int
+    _batch: int
+    _means: Doubles  # The centres before rounding.
+    _counts: Doubles  # The weight that each has won.
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -104,7 +109,7 @@ class MiniBatchKMeans(CentroidModel):
             self.inertia_ = self._inertia(mean_error * population.weight)
             self._finish(data, weights)
             if self.compute_labels and self.inertia_ == 0:
-                self._warn_of_unused_centers(np.count_nonzero(np.bincount(self.labels_, weights)))
+                self._warn_of_unused_centers(int(np.count_nonzero(np.bincount(self.labels_, weights))))
         return self
 
     def partial_fit(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -125,7 +130,7 @@ class MiniBatchKMeans(CentroidModel):
                 data, weights, start = self._read_training(X, sample_weight, run)
                 population = _Population(data.size, weights)
                 self._begin(self._draw_sampled_start(data, population, start), population)
-                dtype = np.dtype(data.dtype)
+                dtype = data.dtype
             rows = np.arange(data.size, dtype=np.int32)
             self._step(data, rows if weights is None else rows[weights > 0], weights)
             self._finish(data, weights, dtype)
@@ -215,7 +220,7 @@ class _Population:
         self.size, self.weight = n, float(n)
         if weights is not None:
             self._ends = np.cumsum(weights)
-            self.size, self.weight = np.count_nonzero(weights), float(self._ends[-1])
+            self.size, self.weight = int(np.count_nonzero(weights)), float(self._ends[-1])
             if (weights == np.floor(weights)).all():  # The cap keeps the time in step with the rows, not their weights.
                 self.size = min(int(self.weight), max(16 * self.size, 2**20))
 
@@ -225,7 +230,7 @@ class _Population:
     def batch(self, random: np.random.RandomState, count: int) -> Ids:
         return self._rows_at(random.random_sample(count) * self.size)
 
-    def _rows_at(self, places: Doubles) -> Ids:
+    def _rows_at(self, places: Floats) -> Ids:
         if self.weights is None:
             return places.astype(np.int32)
         targets = np.minimum(places * (self.weight / self.size), np.nextafter(self.weight, 0))

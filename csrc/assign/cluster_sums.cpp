@@ -36,7 +36,8 @@ void ClusterSums<T>::apply(Span<const Move> moves) {
             if (count(j) == 0) {
                 std::fill_n(&sums_[j * stride_], stride_, 0);
             } else {
-                worn[j] = !(tally(j, kWeightTraffic) < 0x1p10 * weight(j) && tally(j, kSquaresTraffic) < 0x1p20 * scatter(j));
+                worn[j] =
+                    !(tally(j, kWeightTraffic) < 0x1p10 * weight(j) && tally(j, kSquaresTraffic) < 0x1p20 * scatter(j));
             }
         }
     });
@@ -112,7 +113,8 @@ void ClusterSums<T>::accumulate(Index count, MoveAt move_at) {
     constexpr Index kMostPartialSums = 1 << 20;
     const Index size = k_ * stride_, length = points_.row_length();
     const Index tasks = ceil_div(count, grain_for(length + 30));
-    const Index slices = std::max<Index>(1, std::min({tasks, count * length / (16 * size), kMostPartialSums / size, Index{128}}));
+    const Index slices =
+        std::max<Index>(1, std::min({tasks, count * length / (16 * size), kMostPartialSums / size, Index{128}}));
     const Index parts = std::clamp<Index>(std::min<Index>(tasks, context_.threads()) / slices, 1, k_);
     if (partial_sums_.size() < (slices - 1) * size) partial_sums_ = Buffer<double>((slices - 1) * size);
 
@@ -124,16 +126,7 @@ void ClusterSums<T>::accumulate(Index count, MoveAt move_at) {
         Transfer transfers[kTile];
         Index waiting = 0;
         const auto flush = [&] {
-            double squares[kTile];
-            points_.add({transfers, transfers + waiting}, {anchors_.data(), k_, d_}, sums, squares);
-            for (Index i = 0; i < waiting; ++i) {
-                const double weight = transfers[i].weight;
-                double* const tallies = sums[transfers[i].cluster] + d_;
-                tallies[kCount] += std::copysign(1.0, weight);
-                tallies[kWeight] += weight, tallies[kWeightTraffic] += std::abs(weight);
-                tallies[kSquares] += weight * squares[i], tallies[kSquaresTraffic] += std::abs(weight) * squares[i];
-            }
-            waiting = 0;
+            points_.add({transfers, transfers + std::exchange(waiting, 0)}, anchors_.data(), sums);
         };
         const auto offer = [&](Id row, Id cluster, double weight) {
             transfers[waiting] = {row, cluster, weight};

@@ -35,10 +35,9 @@ class ClusterSums {
     bool take_change(Index cluster) { return std::exchange(changed_[cluster], false); }
 
   private:
-    /// Each follows a cluster's d sums. Traffic counts what leaves as well as what enters.
-    enum Tally { kCount, kWeight, kSquares, kWeightTraffic, kSquaresTraffic, kTallies };
+    using enum simd::Tally;
 
-    double tally(Index cluster, Tally which) const { return sums_[cluster * stride_ + d_ + which]; }
+    double tally(Index cluster, simd::Tally which) const { return sums_[cluster * stride_ + d_ + which]; }
     void rebuild(const std::vector<char>& chosen);
     template <class MoveAt>
     void accumulate(Index count, MoveAt move_at);

@@ -25,21 +25,15 @@ class DensePoints final : public Points<T> {
 
     void anchor(Index row, T* out) const override { copy_row(row, out); }
 
-    void add(Span<const Transfer> transfers, Matrix<const T> anchors, Matrix<double> sums,
-             double* squares) const override {
-        const Index count = transfers.size();
-        if (count == 0) return;
+    void add(Span<const Transfer> transfers, const T* anchors, Matrix<double> sums) const override {
+        if (transfers.empty()) return;
         Id ids[kTile];
-        const T *rows[kTile], *from[kTile];
-        double weights[kTile], *to[kTile];
-        for (Index i = 0; i < count; ++i) {
-            const Transfer& transfer = transfers[i];
-            ids[i] = transfer.row, weights[i] = transfer.weight;
-            from[i] = anchors[transfer.cluster], to[i] = sums[transfer.cluster];
-        }
+        const T* rows[kTile];
+        std::ranges::transform(transfers, ids, &Transfer::row);
         Buffer<T> scratch;
-        point_to({ids, count}, rows, scratch);
-        simd::typed<T>().add_rows(rows, from, weights, count, rows_.columns, to, squares);
+        point_to({ids, std::ssize(transfers)}, rows, scratch);
+        simd::typed<T>().add_rows(rows, transfers.data(), transfers.size(), rows_.columns, anchors, sums.data,
+                                  sums.columns);
     }
 
     std::unique_ptr<Screen<T>> screen(Index slots, double reach, Precision precision,
@@ -48,7 +42,12 @@ class DensePoints final : public Points<T> {
     /// Points at the chosen rows, which go through `scratch` if they are scaled.
     void point_to(Selection rows, const T** pointers, Buffer<T>& scratch) const {
         if (!scales_) {
-            for (Index i = 0; i < rows.size(); ++i) __builtin_prefetch(pointers[i] = rows_[rows[i]]);
+            const Index ahead = std::min<Index>(rows_.columns, 128 / sizeof(T)) - 1;
+            for (Index i = 0; i < rows.size(); ++i) {
+                pointers[i] = rows_[rows[i]];
+                __builtin_prefetch(pointers[i]), __builtin_prefetch(pointers[i] + ahead / 2),
+                    __builtin_prefetch(pointers[i] + ahead);
+            }
             return;
         }
         const Index d = rows_.columns;
@@ -116,7 +115,13 @@ class DenseScreen final : public Screen<T> {
         sketcher_.estimate(probes, centers.size(), tile(slot), out);
     }
 
-    simd::Tolerance tolerance(Index slot) const override { return sketcher_.tolerance(tile(slot)); }
+    void get_tolerance(Index slot, simd::Tolerance& out) const override { out = sketcher_.tolerance(tile(slot)); }
+
+    // The hardware takes over once it sees the stream.
+    void prefetch(Index slot) const override {
+        const Index size = std::min<Index>(sketcher_.tile_size(), 1024);
+        for (Index i = 0; i < size; i += 16) __builtin_prefetch(tile(slot) + i);
+    }
 
     void exact(Selection rows, const Id* centers, T* out, int worker) override {
         const simd::Measure<T> squared{simd::Formula::kSquared, points_.dimension()};

@@ -27,13 +27,13 @@ std::vector<Move> refill_empty_clusters(const Points<T>& points, Weights weights
     while (!empty.empty() && !(tied.empty() && farthest.empty())) {
         if (tied.empty()) {
             const T square = squares[farthest.top()];
-            for (; !farthest.empty() && squares[farthest.top()] == square; farthest.pop()) tied.push_back(farthest.top());
+            for (; !farthest.empty() && squares[farthest.top()] == square; farthest.pop())
+                tied.push_back(farthest.top());
             std::ranges::sort(tied);
         }
         const Id first = tied[0], donor = labels[first];
-        const auto copies = std::stable_partition(tied.begin(), tied.end(), [&](Id row) {
-            return labels[row] != donor || !points.same_row(row, first);
-        });
+        const auto copies = std::stable_partition(
+            tied.begin(), tied.end(), [&](Id row) { return labels[row] != donor || !points.same_row(row, first); });
         if (const Index count = tied.end() - copies; count < counts[donor]) {
             counts[donor] -= count;
             std::for_each(copies, tied.end(), [&](Id row) { moves.push_back({row, donor, empty.back()}); });

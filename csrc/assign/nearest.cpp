@@ -65,7 +65,7 @@ void nearest_centers(const Points<T>& points, Selection rows, Matrix<const T> ce
             const Selection tile = rows.part({first, std::min(range.end, first + kTile)});
             Id found[kTile];
             screen->load(worker, tile, worker);
-            searches[worker].run(*screen, worker, tile, all, found, worker);
+            searches[worker].run(*screen, worker, tile, all, found, nullptr, worker);
             std::copy_n(found, tile.size(), labels + first);
             if (squares) screen->exact(tile, found, squares + first, worker);
         }
@@ -81,7 +81,8 @@ void nearest_items(const Space<T>& queries, const Space<T>& centers, Id* labels,
         return scan_items(queries, centers, labels, distances, context);
     }
     const Matrix<const T> rows = static_cast<const DenseSpace<T>&>(centers).rows();
-    nearest_centers(*dense_points(dense->rows(), dense->magnitude()), Range{0, dense->size()}, rows, labels, distances, context);
+    nearest_centers(*dense_points(dense->rows(), dense->magnitude()), Range{0, dense->size()}, rows, labels, distances,
+                    context);
     parallel_ranges(context, dense->size(), grain_for(1), [&](Range range, int) {
         for (Index i = range.begin; i < range.end; ++i) distances[i] = dense->from_squared(distances[i]);
     });

@@ -24,17 +24,15 @@ class Screen {
 
     /// out[i * kTile + j] = the estimate between centers[i] and row j of the slot, for at most kTile centres.
     virtual void estimate(Index slot, Span<const Id> centers, float* out) const = 0;
-    virtual simd::Tolerance tolerance(Index slot) const = 0;
+    virtual void get_tolerance(Index slot, simd::Tolerance& out) const = 0;
+    /// Hints that a slot is about to be used.
+    virtual void prefetch(Index /*slot*/) const {}
 
     /// out[i] = the squared distance between rows[i] and centers[i].
     virtual void exact(Selection rows, const Id* centers, T* out, int worker) = 0;
 };
 
-/// A row entering a cluster's sum, or with a negative weight leaving it.
-struct Transfer {
-    Id row, cluster;
-    double weight;
-};
+using simd::Transfer;
 
 /// Rows with coordinates, dense or sparse: what methods that take means work on.
 template <class T>
@@ -55,10 +53,9 @@ class Points {
 
     /// Writes the point from which to measure rows that lie near `row`: the row itself, or zero if they are sparse.
     virtual void anchor(Index row, T* out) const = 0;
-    /// Adds each weight times (row - the cluster's anchor) to the cluster's sum, and sets squares[i] to the squared
-    /// norm of that difference. Takes at most kTile transfers.
-    virtual void add(Span<const Transfer> transfers, Matrix<const T> anchors, Matrix<double> sums,
-                     double* squares) const = 0;
+    /// Adds each weight times (row - the cluster's anchor) to the cluster's line of `sums`, and counts it in the
+    /// tallies that follow. Takes at most kTile transfers.
+    virtual void add(Span<const Transfer> transfers, const T* anchors, Matrix<double> sums) const = 0;
 
     /// A screen with `slots` empty slots, for centres whose values are at most `reach` in size.
     virtual std::unique_ptr<Screen<T>> screen(Index slots, double reach, Precision precision,

@@ -86,7 +86,8 @@ class Seeder {
 
     template <class Body>
     void for_tasks(Body body) {
-        parallel_ranges(context_, tiles_, grain_, [&](Range tiles, int worker) { body(tiles, tiles.begin / grain_, worker); });
+        parallel_ranges(context_, tiles_, grain_,
+                        [&](Range tiles, int worker) { body(tiles, tiles.begin / grain_, worker); });
     }
 
     Id sample(double target) const {
@@ -110,11 +111,15 @@ class Seeder {
             simd::Gain gains[kTile];
             double sums[2 * kTile] = {};
             for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
+                if (tile + 1 < tiles_) screen_->prefetch(tile + 1);
+                simd::Tolerance tolerance;
+                screen_->get_tolerance(tile, tolerance);
                 screen_->estimate(tile, Span<const Id>(trial_numbers_).first(count), estimates);
-                simd::kernels().gains(estimates, count, screen_->tolerance(tile), &scaled_nearest_[tile * kTile],
+                simd::kernels().gains(estimates, count, tolerance, &scaled_nearest_[tile * kTile],
                                       weights_.values ? &scaled_weights_[tile * kTile] : nullptr, gains);
                 for (Index t = 0; t < count; ++t) {
-                    sums[t] += gains[t].least, sums[count + t] += gains[t].most, won_[tile * trials_ + t] = gains[t].rows;
+                    sums[t] += gains[t].least, sums[count + t] += gains[t].most,
+                        won_[tile * trials_ + t] = gains[t].rows;
                 }
             }
             std::copy_n(sums, 2 * count, &bounds[task * 2 * count]);
@@ -152,9 +157,8 @@ class Seeder {
         std::vector<double> gains(task_masses_.size());
         for_tasks([&](Range tiles, Index task, int worker) {
             double gain = 0;
-            for_rows_won(tiles, trial, worker, [&](Id row, double square) {
-                gain += weights_[row] * std::max(nearest_[row] - square, 0.0);
-            });
+            for_rows_won(tiles, trial, worker,
+                         [&](Id row, double square) { gain += weights_[row] * std::max(nearest_[row] - square, 0.0); });
             gains[task] = gain;
         });
         return std::accumulate(gains.begin(), gains.end(), 0.0);
@@ -176,8 +180,8 @@ class Seeder {
         for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
             if (!won_[tile * trials_ + trial]) continue;
             const Range rows = rows_of(tile);
-            tile_masses_[tile] = simd::typed<T>().weighted_sum(
-                &nearest_[rows.begin], weights_.from(rows.begin), rows.size());
+            tile_masses_[tile] =
+                simd::typed<T>().weighted_sum(&nearest_[rows.begin], weights_.from(rows.begin), rows.size());
         }
         task_masses_[task] = std::accumulate(&tile_masses_[tiles.begin], &tile_masses_[tiles.end], 0.0);
     }

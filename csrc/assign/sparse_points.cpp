@@ -119,7 +119,8 @@ class SparseScreen final : public Screen<T> {
             float dots[kTile][kMostLanes];
             for (Index j = 0; j < tile.count; ++j) {
                 const Range entries = rows_.entries(tile.rows[j]);
-                dots_of(rows_.values + entries.begin, rows_.indices + entries.begin, entries.size(), unit_, panel, dots[j]);
+                dots_of(rows_.values + entries.begin, rows_.indices + entries.begin, entries.size(), unit_, panel,
+                        dots[j]);
             }
             for (Index i = first; i < std::ssize(centers); ++i) {
                 if (table_.panel(centers[i]) != panel) continue;
@@ -134,9 +135,10 @@ class SparseScreen final : public Screen<T> {
     }
 
     // The expansion is off by at most `error` (|x| + |c|)^2, which is at most `error` (8 |x|^2 + 2 distance^2).
-    simd::Tolerance tolerance(Index slot) const override {
+    void get_tolerance(Index slot, simd::Tolerance& out) const override {
         const double error = (slots_[slot].longest / 8 + 9) * kRoundoff;
-        return {float(std::min(2 * error + rounding_error(1), 0.999)), 0, float(9 * error), slots_[slot].norms};
+        out = {float(1 / (1 - std::min(2 * error + rounding_error(1), 0.999))), 0, float(9 * error),
+               slots_[slot].norms};
     }
 
     void exact(Selection rows, const Id* centers, T* out, int) override {
@@ -181,13 +183,13 @@ class SparsePoints final : public Points<T> {
 
     void anchor(Index, T* out) const override { std::fill_n(out, rows_.columns, 0); }
 
-    void add(Span<const Transfer> transfers, Matrix<const T>, Matrix<double> sums, double* squares) const override {
+    void add(Span<const Transfer> transfers, const T*, Matrix<double> sums) const override {
         for (const auto [row, cluster, weight] : transfers) {
             double* const sum = sums[cluster];
             for (Index e = rows_.starts[row]; e < rows_.starts[row + 1]; ++e) {
                 sum[rows_.indices[e]] += weight * rows_.values[e];
             }
-            *squares++ = squared_norm(rows_, row);
+            simd::kernels().add_tallies(sum + rows_.columns, weight, squared_norm(rows_, row));
         }
     }
 
@@ -218,7 +220,8 @@ void squared_distances(Csr<T> rows, Matrix<const T> centers, Matrix<T> out, cons
             const double square = squared_norm(rows, i);
             double dots[kMostLanes];
             for (Index first = 0; first < centers.rows; first += table.lanes) {
-                dots_of(rows.values + entries.begin, rows.indices + entries.begin, entries.size(), 1, table.panel(first), dots);
+                dots_of(rows.values + entries.begin, rows.indices + entries.begin, entries.size(), 1,
+                        table.panel(first), dots);
                 for (Index j = first; j < std::min(first + table.lanes, centers.rows); ++j) {
                     const double squares = square + table.square(j), expansion = squares - 2 * dots[j - first];
                     out[i][j] = expansion > 1e-3 * squares ? expansion : table.exact(rows, i, j);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -13,20 +14,27 @@ namespace clusterkit {
 template <class T>
 class TileSearch {
   public:
-    explicit TileSearch(Index k) : estimates_(k * kTile), running_(k), rows_(k), gaps_(k) {}
+    explicit TileSearch(Index k) : estimates_(k * kTile), running_(k), rows_(k), gaps_(round_up(k, 16), 0) {}
 
     /// Chooses among `centers`, which should begin with the likely ones. Writes kTile labels, of which the first
     /// `rows.size()` count. Returns how many exact distances it took.
-    Index run(Screen<T>& screen, Index slot, Selection rows, Span<const Id> centers, Id* labels, int worker) {
+    ///
+    /// Unless null, `margins` gets for each row roughly how much farther its second centre is than its nearest.
+    Index run(Screen<T>& screen, Index slot, Selection rows, Span<const Id> centers, Id* labels, float* margins,
+              int worker) {
         constexpr Index kChunk = 48;  // Its estimates stay in the first-level cache.
-        tolerance_ = screen.tolerance(slot);
+        screen.get_tolerance(slot, tolerance_);
         std::fill_n(search_.best, kTile, std::numeric_limits<float>::infinity());
+        if ((search_.second = margins)) std::fill_n(margins, kTile, std::numeric_limits<float>::infinity());
         search_.estimates = estimates_.data(), search_.centers = running_.data(), search_.count = 0;
         searched_ = centers.size();
         for (Index first = 0; first < searched_; first += kChunk) {
             const Span<const Id> chunk = centers.subspan(first, std::min(kChunk, searched_ - first));
             screen.estimate(slot, chunk, &estimates_[search_.count * kTile]);
             kernels_.sift(search_, tolerance_, chunk.data(), chunk.size(), &gaps_[first]);
+        }
+        for (Index i = 0; margins && i < kTile; ++i) {
+            margins[i] = std::sqrt(std::abs(margins[i])) - std::sqrt(std::abs(search_.best[i]));
         }
         const simd::TileMask real = ~simd::TileMask{} >> (kTile - rows.size());
         const simd::TileMask close = kernels_.settle(search_, rows_.data(), labels) & real;
@@ -50,7 +58,8 @@ class TileSearch {
             screen.exact({ids, count}, centers, squares, worker);
             for (Index i = 0; i < count; ++i) {
                 const Id lane = lanes[i];
-                const bool wins = (squares[i] < best[lane]) | ((squares[i] == best[lane]) & (centers[i] < labels[lane]));
+                const bool wins =
+                    (squares[i] < best[lane]) | ((squares[i] == best[lane]) & (centers[i] < labels[lane]));
                 best[lane] = wins ? squares[i] : best[lane];
                 labels[lane] = wins ? centers[i] : labels[lane];
             }

@@ -13,8 +13,15 @@ namespace {
 
 constexpr Index kMostSlacks = (64 << 20) / sizeof(float);
 
-/// Sorting and sketching a tile costs about as much as searching it for this many centres.
-constexpr Index kSortCost = 100;
+// Costs for a tile, in centres searched: that of searching it at all, and that of sorting and sketching it.
+constexpr Index kVisitCost = 24, kSortCost = 120;
+
+constexpr Index kLookahead = 4;
+
+/// Within a cluster, rows are sorted into this many classes by the power of two of their margin.
+constexpr int kClasses = 8;
+
+int exponent_of(float value) { return std::bit_cast<std::uint32_t>(value) >> 23 & 0xff; }
 
 }  // namespace
 
@@ -36,22 +43,25 @@ Tracker<T>::Tracker(const Points<T>& points, Matrix<const T> centers, Id* labels
       slacks_(ceil_div(tiles_, block_tiles_) * slack_stride_),
       drifts_(slack_stride_, 0),
       previous_centers_(k_ * centers.columns),
-      workers_(context, [this] { return Worker{TileSearch<T>(k_), Buffer<Id>(k_)}; }) {
+      workers_(context, [this] { return Worker{TileSearch<T>(k_), Buffer<Id>(kLookahead * k_)}; }) {
     std::copy(centers.data, centers[k_], previous_centers_.data());
-    parallel_ranges(context, points.size(), grain_for(1), [&](Range range, int) {
-        std::iota(&order_[range.begin], &order_[range.end], range.begin);
-    });
+    parallel_ranges(context, points.size(), grain_for(1),
+                    [&](Range range, int) { std::iota(&order_[range.begin], &order_[range.end], range.begin); });
 }
 
 template <class T>
-const std::vector<Move>& Tracker<T>::update(Index updates_left) {
+Span<const Move> Tracker<T>::update(Index updates_left) {
     if (std::exchange(refine_, false)) {
         screen_.reset();
         screen_ = points_.screen(tiles_, reach_, precision_ = Precision::kFloat, context_);
         stale_ = true;
     }
     if (!first_) measure_drifts();
-    if (sorting_pays(updates_left)) sort_rows();
+    if (margin_exponents_.size()) {
+        sort_rows();
+    } else if (sorting_pays(updates_left)) {
+        margin_exponents_ = Buffer<std::uint8_t>(points_.size(), 0xff);  // This update fills them in for the next.
+    }
     screen_->set_centers(centers_);
 
     const Index blocks = ceil_div(tiles_, block_tiles_);
@@ -60,20 +70,39 @@ const std::vector<Move>& Tracker<T>::update(Index updates_left) {
     parallel_ranges(context_, blocks, grain, [&](Range range, int worker) {
         Outcome& outcome = outcomes_[range.begin / grain];
         outcome.moves.clear(), outcome.searches = outcome.rechecks = 0;
-        for (Index block = range.begin; block < range.end; ++block) update_block(block, outcome, worker);
+        // Blocks are planned a few searches ahead, so that their rows are in cache in time.
+        Index waiting[kLookahead], planned = 0, searched = 0;
+        Span<const Id> plans[kLookahead];
+        for (Index block = range.begin; block < range.end || searched < planned;) {
+            if (block < range.end && planned - searched < kLookahead) {
+                const Index place = planned % kLookahead;
+                plans[place] = plan_block(waiting[place] = block++, &workers_[worker].plans[place * k_]);
+                planned += !plans[place].empty();
+            } else {
+                const Index place = searched++ % kLookahead;
+                search_block(waiting[place], plans[place], outcome, worker);
+            }
+        }
     });
 
-    moves_.clear();
-    Index searches = 0, rechecks = 0;
-    for (const Outcome& outcome : outcomes_) {
-        moves_.insert(moves_.end(), outcome.moves.begin(), outcome.moves.end());
+    Index searches = 0, rechecks = 0, moves = 0;
+    for (Outcome& outcome : outcomes_) {
         searches += outcome.searches, rechecks += outcome.rechecks;
+        outcome.place = std::exchange(moves, moves + outcome.moves.size());
     }
-    searches_since_sort_ += searches;
-    moves_since_sort_ += first_ ? points_.size() : moves_.size();
+    if (moves_.size() < moves) moves_ = Buffer<Move>(moves);
+    parallel_ranges(context_, outcomes_.size(), grain_for(20 + 20 * moves / outcomes_.size()), [&](Range range, int) {
+        for (Index i = range.begin; i < range.end; ++i) {
+            std::ranges::copy(outcomes_[i].moves, &moves_[outcomes_[i].place]);
+            // These stores miss the cache. Here they overlap; amid the searches each would hold up all later ones.
+            for (const Move& move : outcomes_[i].moves) labels_[move.row] = move.to;
+        }
+    });
+    searches_since_sort_ += last_searches_ = searches;
+    moves_since_sort_ += first_ ? points_.size() : moves;
     choose_precision(searches, rechecks);
     first_ = stale_ = false;
-    return moves_;
+    return {moves_.data(), moves_.data() + moves};
 }
 
 template <class T>
@@ -98,54 +127,87 @@ void Tracker<T>::measure_drifts() {
 }
 
 // Sorting is an investment of one pass and one full search. It is made once as much has gone into searches, then
-// ever more rarely, and only if enough rows have moved to have mixed up the blocks.
+// ever more rarely, and only if it has time to pay and enough rows have moved to have mixed up the blocks.
 template <class T>
 bool Tracker<T>::sorting_pays(Index updates_left) const {
-    const double price = tiles_ * (k_ + kSortCost) * std::pow(3.0, sorts_);
-    return k_ > 2 && updates_left >= 10 && searches_since_sort_ >= price && moves_since_sort_ >= points_.size() / 8;
+    const double price = tiles_ * (k_ + kVisitCost + kSortCost), rate = last_searches_;
+    const double saving = 0.6 * (rate - 0.75 * tiles_ * kVisitCost);
+    return k_ > 1 && tiles_ > 2 && searches_since_sort_ + rate >= price * std::pow(3.0, sorts_) &&
+           saving * updates_left >= price && moves_since_sort_ >= points_.size() / 16;
 }
 
+// Rows deep inside a cluster come to share blocks, which keep their slack for many updates.
 template <class T>
 void Tracker<T>::sort_rows() {
+    const Index n = points_.size();
+    std::vector<int> sample;
+    for (Index i = 0; i < n; i += n / 256 + 1) sample.push_back(margin_exponents_[i]);
+    std::ranges::sort(sample);
+    const int lowest = sample[sample.size() / 8] - 3;
     const std::vector<Id> ranks = rank_by_closeness(centers_);
+    Buffer<Id> order(n), labels(n);
     counting_sort(
-        context_, points_.size(), k_, [&](Index row) { return ranks[labels_[row]]; },
-        [&](Index row, Index position) { order_[position] = row, sorted_labels_[position] = labels_[row]; });
+        context_, n, k_ * kClasses,
+        [&](Index i) {
+            return Index{ranks[sorted_labels_[i]]} * kClasses +
+                   std::clamp(margin_exponents_[i] - lowest, 0, kClasses - 1);
+        },
+        [&](Index i, Index position) { order[position] = order_[i], labels[position] = sorted_labels_[i]; });
+    order_ = std::move(order), sorted_labels_ = std::move(labels), margin_exponents_ = {};
     stale_ = true;
     ++sorts_, searches_since_sort_ = moves_since_sort_ = 0;
 }
 
 template <class T>
-void Tracker<T>::update_block(Index block, Outcome& outcome, int worker) {
-    const Index begin = block * block_tiles_ * kTile, end = std::min(points_.size(), begin + block_tiles_ * kTile);
-    auto& [search, spent] = workers_[worker];
+Range Tracker<T>::positions_of(Index block) const {
+    return {block * block_tiles_ * kTile, std::min(points_.size(), (block + 1) * block_tiles_ * kTile)};
+}
+
+template <class T>
+Span<const Id> Tracker<T>::plan_block(Index block, Id* centers) {
+    const Range positions = positions_of(block);
     float* const slacks = &slacks_[block * slack_stride_];
-    Index count = 0;
     if (stale_) {
+        Id* end = centers;
         std::fill_n(slacks, slack_stride_, FLT_MAX);
         const auto list = [&](Id center) {
-            if (std::exchange(slacks[center], 0) != 0) spent[count++] = center;
+            if (std::exchange(slacks[center], 0) != 0) *end++ = center;
         };
-        if (!first_) std::for_each(&sorted_labels_[begin], &sorted_labels_[end], list);
+        if (!first_) std::for_each(&sorted_labels_[positions.begin], &sorted_labels_[positions.end], list);
         for (Id center = 0; center < k_; ++center) list(center);
-    } else {
-        count = simd::kernels().spend_slacks(slacks, drifts_.data(), k_, spent.data());
-        if (count == 1) return;
+        return {centers, end};
     }
-    const Span<const Id> centers(spent.data(), count);
+    const Index count = simd::kernels().spend_slacks(slacks, drifts_.data(), k_, centers);
+    if (count == 1) return {};
+    screen_->prefetch(positions.begin / kTile);
+    for (Index i = positions.begin; i < std::min(positions.end, positions.begin + kTile); i += 16) {
+        __builtin_prefetch(&order_[i]), __builtin_prefetch(&sorted_labels_[i]);
+    }
+    return {centers, centers + count};
+}
+
+template <class T>
+void Tracker<T>::search_block(Index block, Span<const Id> centers, Outcome& outcome, int worker) {
+    const auto [begin, end] = positions_of(block);
+    TileSearch<T>& search = workers_[worker].search;
+    float* const slacks = &slacks_[block * slack_stride_];
     for (Index first = begin; first < end; first += kTile) {
         const Range positions{first, std::min(end, first + kTile)};
         const Selection rows(&order_[first], positions.size());
         if (first > begin) context_.check();
         if (stale_) screen_->load(first / kTile, rows, worker);
         Id found[kTile];
-        outcome.rechecks += search.run(*screen_, first / kTile, rows, centers, found, worker);
-        outcome.searches += count;
-        const float* const fresh = search.slacks();
-        for (Index i = 0; i < count; ++i) {
-            slacks[centers[i]] = first == begin ? fresh[i] : std::min(slacks[centers[i]], fresh[i]);
-        }
+        float buffer[kTile], *const margins = margin_exponents_.size() ? buffer : nullptr;
+        outcome.rechecks += search.run(*screen_, first / kTile, rows, centers, found, margins, worker);
+        outcome.searches += kVisitCost + centers.size();
+        if (margins) std::transform(margins, margins + rows.size(), &margin_exponents_[first], exponent_of);
         note_moves(positions, found, outcome);
+        const float* fresh = search.slacks();
+        if (first == begin) {
+            for (const Id center : centers) slacks[center] = *fresh++;
+        } else {
+            for (const Id center : centers) slacks[center] = std::min(*fresh++, slacks[center]);
+        }
     }
 }
 
@@ -161,15 +223,15 @@ void Tracker<T>::note_moves(Range positions, const Id* found, Outcome& outcome) 
         const int lane = std::countr_zero(moved);
         const Id row = order_[positions.begin + lane];
         outcome.moves.push_back({row, known[lane], found[lane]});
-        labels_[row] = known[lane] = found[lane];
+        known[lane] = found[lane];
     }
 }
 
-// Tight clusters far from one another are beyond 16 bits. Floats double the cost of a search, and a recheck costs
-// about half of one.
+// Tight clusters far from one another are beyond 16 bits. Floats double the cost of searching a tile for a centre,
+// which is about that of a recheck.
 template <class T>
 void Tracker<T>::choose_precision(Index searches, Index rechecks) {
-    refine_ = precision_ == Precision::kInt16 && rechecks > 2 * searches + 8 * tiles_;
+    refine_ = precision_ == Precision::kInt16 && rechecks > searches;
 }
 
 template class Tracker<float>;

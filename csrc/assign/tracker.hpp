@@ -12,10 +12,11 @@ struct Move {
 
 /// Keeps every row's nearest centre up to date while the centres move, with the labels of `nearest_centers`.
 ///
-/// Rows are sketched once, sorted by cluster and cut into blocks. Each block keeps a slack for each centre: a lower
-/// bound on how much farther that centre is from any of its rows than the row's nearest. Moving centres use up slack
-/// by the triangle inequality (Elkan, 2003), and only the centres with none left are searched. Bounds by block
-/// rather than by row keep the vector lanes full and the table small: blocks grow until it fits in 64 MiB.
+/// Rows are sketched once, sorted by cluster and by depth within it, and cut into blocks. Each block keeps a slack for
+/// each centre: a lower bound on how much farther that centre is from any of its rows than the row's nearest. Moving
+/// centres use up slack by the triangle inequality (Elkan, 2003), and only the centres with none left are searched.
+/// Bounds by block rather than by row keep the vector lanes full and the table small: blocks grow until it fits in 64
+/// MiB.
 template <class T>
 class Tracker {
   public:
@@ -24,7 +25,7 @@ class Tracker {
 
     /// Relabels the rows. Returns the moves, in an order that threads do not affect; none the first time.
     /// `updates_left` tells whether sorting the rows can still pay.
-    const std::vector<Move>& update(Index updates_left);
+    Span<const Move> update(Index updates_left);
 
     /// Each row's squared distance to the centre that labels it.
     void squared_distances(Range rows, T* out, int worker);
@@ -32,17 +33,20 @@ class Tracker {
   private:
     struct Worker {
         TileSearch<T> search;
-        Buffer<Id> spent;
+        Buffer<Id> plans;
     };
     struct alignas(64) Outcome {
         std::vector<Move> moves;
-        Index searches = 0, rechecks = 0;
+        Index searches = 0, rechecks = 0, place = 0;
     };
 
     void measure_drifts();
     bool sorting_pays(Index updates_left) const;
     void sort_rows();
-    void update_block(Index block, Outcome& outcome, int worker);
+    Range positions_of(Index block) const;
+    /// Lists in `centers` those that a block must be searched for, its own first; none if its labels stand.
+    Span<const Id> plan_block(Index block, Id* centers);
+    void search_block(Index block, Span<const Id> centers, Outcome& outcome, int worker);
     void note_moves(Range positions, const Id* found, Outcome& outcome);
     void choose_precision(Index searches, Index rechecks);
 
@@ -56,16 +60,17 @@ class Tracker {
     Precision precision_;
     std::unique_ptr<Screen<T>> screen_;
     Buffer<Id> order_, sorted_labels_;
+    Buffer<std::uint8_t> margin_exponents_;  ///< Empty but for the update before a sort.
     Buffer<float> slacks_, drifts_;
     Buffer<T> previous_centers_;
     PerWorker<Worker> workers_;
     std::vector<Outcome> outcomes_;
-    std::vector<Move> moves_;
+    Buffer<Move> moves_;
 
-    bool first_ = true;   ///< No row has a label yet.
-    bool stale_ = true;   ///< The screen's slots and the slacks must be made anew.
-    bool refine_ = false; ///< The next update should move to a finer screen.
-    Index sorts_ = 0, searches_since_sort_ = 0, moves_since_sort_ = 0;
+    bool first_ = true;    ///< No row has a label yet.
+    bool stale_ = true;    ///< The screen's slots and the slacks must be made anew.
+    bool refine_ = false;  ///< The next update should move to a finer screen.
+    Index sorts_ = 0, last_searches_ = 0, searches_since_sort_ = 0, moves_since_sort_ = 0;
 };
 
 }  // namespace clusterkit

@@ -20,7 +20,10 @@ PYBIND11_MODULE(_clusterkit_native, module) {
     module.def("thread_count", thread_count);
     module.def("cpu_quota", cpu_quota);
     module.def("available_memory", available_memory);
-    py::class_<Run>(module, "Run").def(py::init<int, py::object>()).def_readonly("progress", &Run::progress).def("quiet", [](const Run& run) { return Run{run.n_jobs, py::none()}; });
+    py::class_<Run>(module, "Run")
+        .def(py::init<int, py::object>())
+        .def_readonly("progress", &Run::progress)
+        .def("quiet", [](const Run& run) { return Run{run.n_jobs, py::none()}; });
 
     bind_spaces(module);
     bind_points(module);

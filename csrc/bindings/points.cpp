@@ -27,24 +27,22 @@ Matrix<const T> as_centers(const Array<T>& array, Index dimension) {
 template <class T>
 void bind_sources(py::module_& module) {
     py::class_<Points<T>>(module, with_bits<T>("Points").c_str(), py::dynamic_attr());
-    module.def(
-        "dense_points",
-        [](const Array<T>& array, const OptionalWeights& scales, double magnitude) {
-            require(array.size() > 0, "the matrix is empty");
-            return borrowing(dense_points(as_matrix(array), magnitude, as_optional(scales, array.shape(0))), array, scales);
-        });
-    module.def(
-        "sparse_points",
-        [](const Array<T>& values, const Array<Id>& indices, const Array<std::int64_t>& starts, Index columns,
-           double magnitude) { return borrowing(sparse_points(as_csr(values, indices, starts, columns), magnitude), values, indices, starts); });
-    module.def("sparse_squared_distances", [](const Array<T>& values, const Array<Id>& indices,
-                                              const Array<std::int64_t>& starts, Index columns,
-                                              const Array<T>& array, Array<T>& result, const Run& run) {
-        const Csr<T> rows = as_csr(values, indices, starts, columns);
-        const Matrix<const T> centers = as_centers(array, columns);
-        const Matrix<T> out = as_output(result, rows.rows, centers.rows);
-        without_gil(run, [&](const Context& context) { squared_distances(rows, centers, out, context); });
+    module.def("dense_points", [](const Array<T>& array, const OptionalWeights& scales, double magnitude) {
+        require(array.size() > 0, "the matrix is empty");
+        return borrowing(dense_points(as_matrix(array), magnitude, as_optional(scales, array.shape(0))), array, scales);
     });
+    module.def("sparse_points", [](const Array<T>& values, const Array<Id>& indices, const Array<std::int64_t>& starts,
+                                   Index columns, double magnitude) {
+        return borrowing(sparse_points(as_csr(values, indices, starts, columns), magnitude), values, indices, starts);
+    });
+    module.def("sparse_squared_distances",
+               [](const Array<T>& values, const Array<Id>& indices, const Array<std::int64_t>& starts, Index columns,
+                  const Array<T>& array, Array<T>& result, const Run& run) {
+                   const Csr<T> rows = as_csr(values, indices, starts, columns);
+                   const Matrix<const T> centers = as_centers(array, columns);
+                   const Matrix<T> out = as_output(result, rows.rows, centers.rows);
+                   without_gil(run, [&](const Context& context) { squared_distances(rows, centers, out, context); });
+               });
 }
 
 template <class T>
@@ -55,7 +53,9 @@ void bind_kmeans(py::module_& module) {
         Array<T> squares(measure ? points.size() : 0);
         Id* const found = labels.mutable_data();
         T* const out = measure ? squares.mutable_data() : nullptr;
-        without_gil(run, [&](const Context& context) { nearest_centers(points, Range{0, points.size()}, centers, found, out, context); });
+        without_gil(run, [&](const Context& context) {
+            nearest_centers(points, Range{0, points.size()}, centers, found, out, context);
+        });
         return py::make_tuple(labels, squares);
     });
     module.def("mean_variance", [](const Points<T>& points, const OptionalWeights& weights, const Run& run) {
@@ -72,11 +72,12 @@ void bind_kmeans(py::module_& module) {
         const Weights by_row{as_optional(weights, points.size())};
         Array<Id> rows(draws.rows + 1);
         const Span<Id> chosen(rows.mutable_data(), rows.size());
-        without_gil(run, [&](const Context& context) { kmeans_plus_plus(points, by_row, first_draw, draws, chosen, context); });
+        without_gil(
+            run, [&](const Context& context) { kmeans_plus_plus(points, by_row, first_draw, draws, chosen, context); });
         return rows;
     });
-    module.def("lloyd", [](const Points<T>& points, const OptionalWeights& weights, Array<T>& array, Index max_iterations,
-                           double tolerance, bool spherical, const Run& run) {
+    module.def("lloyd", [](const Points<T>& points, const OptionalWeights& weights, Array<T>& array,
+                           Index max_iterations, double tolerance, bool spherical, const Run& run) {
         const Matrix<T> centers = as_output(array, as_centers(array, points.dimension()).rows, points.dimension());
         const Weights by_row{as_optional(weights, points.size())};
         Array<Id> labels(points.size());

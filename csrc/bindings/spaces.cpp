@@ -19,7 +19,8 @@ void bind_rows(py::module_& module) {
     module.def("inverse_norms", [](const Array<T>& array, const Run& run) {
         const Matrix<const T> rows = as_matrix(array);
         Array<double> scales(rows.rows);
-        without_gil(run, [&, out = scales.mutable_data()](const Context& context) { inverse_norms(rows, out, context); });
+        without_gil(run,
+                    [&, out = scales.mutable_data()](const Context& context) { inverse_norms(rows, out, context); });
         return scales;
     });
     module.def("normalize_rows", [](const Array<T>& array, const std::optional<Array<double>>& weights, bool center,
@@ -27,7 +28,8 @@ void bind_rows(py::module_& module) {
         const Matrix<const T> rows = as_matrix(array);
         const Weights by_column{as_optional(weights, rows.columns)};
         const Matrix<T> out = as_output(result, rows.rows, rows.columns);
-        return without_gil(run, [&](const Context& context) { return normalize_rows(rows, by_column, center, out, context); });
+        return without_gil(
+            run, [&](const Context& context) { return normalize_rows(rows, by_column, center, out, context); });
     });
 }
 
@@ -36,15 +38,13 @@ void bind_space(py::module_& module) {
     py::class_<Space<T>>(module, with_bits<T>("Space").c_str(), py::dynamic_attr())
         .def("__len__", &Space<T>::size)
         .def_property_readonly("dtype", [](const Space<T>&) { return py::dtype::of<T>(); });
-    module.def(
-        "dense_space",
-        [](const Array<T>& array, const std::optional<Array<T>>& weights, double magnitude, simd::Formula formula,
-           bool root, T divisor, T power) {
-            const Matrix<const T> rows = as_matrix(array);
-            require(rows.columns > 0, "rows need at least one column");
-            const simd::Measure<T> measure{formula, rows.columns, root, divisor, power, as_optional(weights, rows.columns)};
-            return borrowing<Space<T>>(std::make_unique<DenseSpace<T>>(rows, magnitude, measure), array, weights);
-        });
+    module.def("dense_space", [](const Array<T>& array, const std::optional<Array<T>>& weights, double magnitude,
+                                 simd::Formula formula, bool root, T divisor, T power) {
+        const Matrix<const T> rows = as_matrix(array);
+        require(rows.columns > 0, "rows need at least one column");
+        const simd::Measure<T> measure{formula, rows.columns, root, divisor, power, as_optional(weights, rows.columns)};
+        return borrowing<Space<T>>(std::make_unique<DenseSpace<T>>(rows, magnitude, measure), array, weights);
+    });
 
     module.def("cdist", [](const Space<T>& a, const Space<T>& b, Array<T>& result, const Run& run) {
         const Matrix<T> out = as_output(result, a.size(), b.size());
@@ -52,7 +52,9 @@ void bind_space(py::module_& module) {
     });
     module.def("pdist", [](const Space<T>& space, Array<T>& result, const Run& run) {
         require(result.size() == space.size() * (space.size() - 1) / 2, "the result has the wrong length");
-        without_gil(run, [&, out = result.mutable_data()](const Context& context) { pdist(space, out, context); }, space.threaded());
+        without_gil(
+            run, [&, out = result.mutable_data()](const Context& context) { pdist(space, out, context); },
+            space.threaded());
     });
     module.def("nearest_items", [](const Space<T>& queries, const Space<T>& centers, const Run& run) {
         require(centers.size() > 0, "there are no centres");
@@ -60,7 +62,9 @@ void bind_space(py::module_& module) {
         Array<T> distances(queries.size());
         Id* const found = labels.mutable_data();
         T* const out = distances.mutable_data();
-        without_gil(run, [&](const Context& context) { nearest_items(queries, centers, found, out, context); }, queries.threaded());
+        without_gil(
+            run, [&](const Context& context) { nearest_items(queries, centers, found, out, context); },
+            queries.threaded());
         return py::make_tuple(labels, distances);
     });
 }

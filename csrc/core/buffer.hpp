@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 #include <new>
+#include <utility>
 
 #include "core/views.hpp"
 
@@ -29,6 +30,12 @@ class Buffer {
     }
 
     Buffer(Index size, T value) : Buffer(size) { std::fill(begin(), end(), value); }
+
+    Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+    Buffer& operator=(Buffer&& other) noexcept {
+        data_ = std::move(other.data_), size_ = std::exchange(other.size_, 0);
+        return *this;
+    }
 
     Index size() const { return size_; }
     T* data() const { return data_.get(); }

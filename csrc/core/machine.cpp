@@ -80,8 +80,9 @@ void set_thread_limit(int threads) { thread_limit = threads == environment_threa
 double cpu_quota(const std::string& root) {
     double cores = kNone;
     for (const std::string& group : control_groups(root, "cpu")) {
-        cores = std::min({cores, read_number(group + "cpu.max") / read_number(group + "cpu.max", "", 1, 1),
-                          read_number(group + "cpu.cfs_quota_us") / read_number(group + "cpu.cfs_period_us", "", 0, 1)});
+        cores =
+            std::min({cores, read_number(group + "cpu.max") / read_number(group + "cpu.max", "", 1, 1),
+                      read_number(group + "cpu.cfs_quota_us") / read_number(group + "cpu.cfs_period_us", "", 0, 1)});
     }
     return cores;
 }

@@ -18,7 +18,8 @@ void counting_sort(const Context& context, Index size, Index keys, Key key, Plac
     });
     Index position = 0;
     for (Index value = 0; value < keys; ++value) {
-        for (Index chunk = 0; chunk < chunks; ++chunk) position += std::exchange(next[chunk * stride + value], position);
+        for (Index chunk = 0; chunk < chunks; ++chunk)
+            position += std::exchange(next[chunk * stride + value], position);
     }
     parallel_ranges(context, size, grain, [&](Range range, int) {
         Index* const positions = &next[range.begin / grain * stride];

@@ -60,8 +60,9 @@ class Lloyd {
         if (std::ranges::count(sizes, 0) == 0) return move_centers(sums);
         // Rows are only lent to the empty clusters: the next assignment decides where they belong.
         Buffer<T> squares(points_.size());
-        parallel_ranges(context_, points_.size(), row_grain(),
-                        [&](Range rows, int worker) { tracker_.squared_distances(rows, &squares[rows.begin], worker); });
+        parallel_ranges(context_, points_.size(), row_grain(), [&](Range rows, int worker) {
+            tracker_.squared_distances(rows, &squares[rows.begin], worker);
+        });
         std::vector<Move> loans = refill_empty_clusters(points_, weights_, labels_, squares.data(), std::move(sizes));
         const auto carry_out = [&] {
             for (const Move& loan : loans) labels_[loan.row] = loan.to;
@@ -103,7 +104,8 @@ class Lloyd {
         std::vector<double> parts(ceil_div(points_.size(), grain));
         parallel_ranges(context_, points_.size(), grain, [&](Range rows, int worker) {
             tracker_.squared_distances(rows, squares[worker].data(), worker);
-            parts[rows.begin / grain] = simd::typed<T>().weighted_sum(squares[worker].data(), weights_.from(rows.begin), rows.size());
+            parts[rows.begin / grain] =
+                simd::typed<T>().weighted_sum(squares[worker].data(), weights_.from(rows.begin), rows.size());
         });
         return std::accumulate(parts.begin(), parts.end(), 0.0);
     }
@@ -150,7 +152,7 @@ double minibatch_step(const Points<T>& points, Weights weights, Selection rows, 
     return error;
 }
 
-#define INSTANTIATE(T)                                                                                         \
+#define INSTANTIATE(T)                                                                                          \
     template LloydResult lloyd(const Points<T>&, Weights, const LloydOptions&, Matrix<T>, Id*, const Context&); \
     template double minibatch_step(const Points<T>&, Weights, Selection, bool, Matrix<double>, double*, const Context&);
 INSTANTIATE(float)

@@ -84,20 +84,23 @@ void pairs(const Measure<T>& measure, const T* const* a, const T* const* b, Inde
                 const State run = pair_run<T, State>(left, right, f, min(d, f + kRun), weight_of, measure.power);
                 f ? state.merge(run, measure.power) : void(state = run);
             }
-            store_first(out + i, finish(measure, state), min<Index>(count - i, kLanes<T>));
+            const Vec<T> values = finish(measure, state);
+            count - i >= kLanes<T> ? store(out + i, values) : store_first(out + i, values, count - i);
         }
     });
 }
 
-/// One run of columns from `f` on, for R rows against V panels, all in registers.
-template <class State, int R, int V, class T, class WeightOf>
+/// One run of columns from `f` on, for R rows against V panels, all in registers. The panels follow one another, or
+/// lie side by side in a tile.
+template <bool kInTile, class State, int R, int V, class T, class WeightOf>
 CK_INLINE void cross_run(State (&states)[R][V], const Measure<T>& measure, WeightOf weight_of, const T* const* rows,
                          const T* panels, Index f) {
     const Index d = measure.dimension, end = min(d, f + kRun);
     do {
         Vec<T> columns[V];
         CK_UNROLL
-        for (int v = 0; v < V; ++v) columns[v] = load(panels + (v * d + f) * kLanes<T>);
+        for (int v = 0; v < V; ++v)
+            columns[v] = load(panels + (kInTile ? f * kTile + v * kLanes<T> : (v * d + f) * kLanes<T>));
         CK_UNROLL
         for (int r = 0; r < R; ++r) {
             const Vec<T> value = splat(rows[r][f]);
@@ -108,14 +111,14 @@ CK_INLINE void cross_run(State (&states)[R][V], const Measure<T>& measure, Weigh
 }
 
 /// A single panel may have as few as `last` lanes that are wanted.
-template <class State, int R, int V, class T, class WeightOf>
+template <class State, int R, int V, bool kInTile = false, class T, class WeightOf>
 CK_INLINE void cross_block(const Measure<T>& measure, WeightOf weight_of, const T* const* rows, const T* panels,
                            T* const* out, Index column, int last) {
     State states[R][V];
-    cross_run(states, measure, weight_of, rows, panels, 0);
+    cross_run<kInTile>(states, measure, weight_of, rows, panels, 0);
     for (Index f = kRun; __builtin_expect(f < measure.dimension, false); f += kRun) {
         State more[R][V];
-        cross_run(more, measure, weight_of, rows, panels, f);
+        cross_run<kInTile>(more, measure, weight_of, rows, panels, f);
         CK_UNROLL
         for (int i = 0; i < R * V; ++i) states[i / V][i % V].merge(more[i / V][i % V], measure.power);
     }
@@ -136,7 +139,8 @@ template <class State, int R, class T, class WeightOf>
     constexpr int W = kLanes<T>, V = !State::kLight ? 2 : kManyRegisters || R == 1 ? 4 : 2;
     const Index d = measure.dimension;
     Index j = 0;
-    for (; j + V * W <= columns; j += V * W) cross_block<State, R, V>(measure, weight_of, rows, panels + j * d, out, j, W);
+    for (; j + V * W <= columns; j += V * W)
+        cross_block<State, R, V>(measure, weight_of, rows, panels + j * d, out, j, W);
     for (; j < columns; j += W) {
         cross_block<State, R, 1>(measure, weight_of, rows, panels + j * d, out, j, min<Index>(columns - j, W));
     }

@@ -3,7 +3,7 @@
 // The table of vector kernels. Everything behind it is written once and compiled once for each instruction set.
 //
 // A *panel* holds one vector's worth of rows, transposed: `lanes` values of column 0, then of column 1, and so on.
-// A *tile* is kTile rows as consecutive panels of floats.
+// A *tile* holds kTile rows of floats in the same way, so that a pass over many tiles reads memory in order.
 
 #include "core/views.hpp"
 
@@ -37,9 +37,9 @@ struct Extent {
 };
 
 /// How far an estimate s of a squared distance from a row of norm r can be off. The distance lies between
-///     (sqrt(s - quadratic r^2) - linear r) (1 - relative)   and   (sqrt(s + quadratic r^2) + linear r) (1 + relative).
+///     (sqrt(s - quadratic r^2) - linear r) / stretch   and   (sqrt(s + quadratic r^2) + linear r) * stretch.
 struct Tolerance {
-    float relative, linear, quadratic;
+    float stretch, linear, quadratic;
     const float* norms;  ///< r for each row of a tile.
 };
 
@@ -47,6 +47,7 @@ struct Tolerance {
 struct Search {
     alignas(64) float best[kTile];   ///< The least estimate so far.
     alignas(64) float limit[kTile];  ///< A centre with a greater estimate is not the nearest.
+    float* second;                   ///< Unless null, the second least estimate so far.
     float* estimates;                ///< kTile for each centre still in the running, then room for the next ones.
     Id* centers;                     ///< Those centres.
     Index count;
@@ -57,6 +58,16 @@ struct Gain {
     float least, most;
     TileMask rows;
 };
+
+/// A row entering a cluster's sums, or with a negative weight leaving them.
+struct Transfer {
+    Id row, cluster;
+    double weight;
+};
+
+/// What is kept of a cluster besides its sums. Squares are those of the rows' distances from the anchor, weighted.
+/// Traffic counts what leaves as well as what enters.
+enum Tally { kCount, kWeight, kSquares, kWeightTraffic, kSquaresTraffic, kTallies };
 
 template <class T>
 struct TypedKernels {
@@ -76,9 +87,10 @@ struct TypedKernels {
     double (*squared_norm)(const T* row, Index d);
     /// The sum of the values times their weights, in double precision. Null weights are ones.
     double (*weighted_sum)(const T* values, const double* weights, Index count);
-    /// Adds weights[i] (rows[i] - anchors[i]) to sums[i], and sets squares[i] to that difference's squared norm.
-    void (*add_rows)(const T* const* rows, const T* const* anchors, const double* weights, Index count, Index d,
-                     double* const* sums, double* squares);
+    /// Adds each transfer's weight times (rows[i] - its cluster's anchor) to the cluster's d sums, and counts it in the
+    /// tallies that follow them. A cluster's sums start every `stride` values.
+    void (*add_rows)(const T* const* rows, const Transfer*, Index count, Index d, const T* anchors, double* sums,
+                     Index stride);
     /// The products of a sparse row, times `unit`, with the rows of a panel of floats or of doubles.
     void (*sparse_float_dots)(const T* values, const Id* columns, Index count, T unit, const float* panel, float* out);
     void (*sparse_double_dots)(const T* values, const Id* columns, Index count, T unit, const double* panel,
@@ -93,14 +105,18 @@ struct Kernels {
     TypedKernels<float> f32;
     TypedKernels<double> f64;
 
-    /// Rounds a tile to 16-bit codes of length kCodeNorm. Each row becomes `code_width(d)` words: its scale, its
+    /// Counts a transfer of this weight and square in a cluster's tallies.
+    void (*add_tallies)(double* tallies, double weight, double square);
+
+    /// Rounds a tile to 16-bit codes of length kCodeNorm. Each row becomes `code_width(d)` words: its norm, its
     /// squared norm after rounding, and its codes in pairs.
     void (*quantize)(const float* tile, const float* norms, Index d, float* codes);
-    /// out[i * kTile + j] = the squared distance between rows[i] and row j of a tile, for floats and for codes.
+    /// out[i * kTile + j] = the squared distance between rows[i] and row j of a tile: for floats, which follow a
+    /// word that holds the norm, and for codes.
     void (*float_cross)(const float* const* rows, Index count, const float* tile, Index d, float* out);
     void (*code_cross)(const float* const* rows, Index count, const float* codes, Index d, float* out);
 
-    /// Takes in the estimates for `count` more centres, written after those in the running. gaps[i] becomes the
+    /// Takes in the estimates for at most 64 more centres, written after those in the running. gaps[i] becomes the
     /// least excess of centre i's estimates over the limits; the centre stays in the running unless that is positive.
     void (*sift)(Search&, const Tolerance&, const Id* centers, Index count, float* gaps);
     /// Ends a search. rows[i] tells for which rows centre i is still in the running, and `labels` names one such
@@ -109,8 +125,10 @@ struct Kernels {
     /// Where two arrays of at most kTile labels differ.
     TileMask (*differing)(const Id* a, const Id* b, Index count);
     /// Turns gaps into slacks: lower bounds on how much farther a centre is from every row than its nearest.
+    /// The array has room for a multiple of 16.
     void (*gaps_to_slacks)(const Search&, const Tolerance&, float* gaps, Index count);
     /// Lowers k slacks after the centres drifted, and lists those used up, the formerly used up first.
+    /// Both arrays are padded to a multiple of 16, with the greatest float and with 0.
     Index (*spend_slacks)(float* slacks, const float* drifts, Index k, Id* spent);
     /// The gains of `count` centres over the squared distances `nearest`. Null weights are ones.
     void (*gains)(const float* estimates, Index count, const Tolerance&, const float* nearest, const float* weights,

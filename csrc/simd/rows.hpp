@@ -69,14 +69,20 @@ double weighted_sum(const T* values, const double* weights, Index count) {
     return sum;
 }
 
+CK_INLINE void add_tallies(double* tallies, double weight, double square) {
+    tallies[kCount] += __builtin_copysign(1.0, weight);
+    tallies[kWeight] += weight, tallies[kSquares] += weight * square;
+    tallies[kWeightTraffic] += __builtin_fabs(weight), tallies[kSquaresTraffic] += __builtin_fabs(weight * square);
+}
+
 template <class T>
-void add_rows(const T* const* rows, const T* const* anchors, const double* weights, Index count, Index d,
-              double* const* sums, double* squares) {
+void add_rows(const T* const* rows, const Transfer* transfers, Index count, Index d, const T* anchors, double* sums,
+              Index stride) {
     constexpr int W = kLanes<double>;
     for (Index i = 0; i < count; ++i) {
-        const T *row = rows[i], *anchor = anchors[i], *coming = rows[min(i + 4, count - 1)];
-        double* const sum = sums[i];
-        const double weight = weights[i];
+        const T *row = rows[i], *anchor = anchors + transfers[i].cluster * d, *coming = rows[min(i + 4, count - 1)];
+        double* const sum = sums + transfers[i].cluster * stride;
+        const double weight = transfers[i].weight;
         Doubles lanes{};
         Index f = 0;
         for (; f + W <= d; f += W) {
@@ -92,7 +98,7 @@ void add_rows(const T* const* rows, const T* const* anchors, const double* weigh
             sum[f] += weight * difference;
             square += difference * difference;
         }
-        squares[i] = square;
+        add_tallies(sum + d, weight, square);
     }
 }
 

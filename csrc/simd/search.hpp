@@ -12,7 +12,7 @@ struct PanelTolerance {
     float stretch;
     Floats linear, quadratic;
 
-    CK_INLINE PanelTolerance(const Tolerance& tolerance, int panel) : stretch(1 / (1 - tolerance.relative)) {
+    CK_INLINE PanelTolerance(const Tolerance& tolerance, int panel) : stretch(tolerance.stretch) {
         const Floats norms = load(tolerance.norms + panel * kLanes<float>);
         linear = norms * tolerance.linear;
         quadratic = norms * norms * tolerance.quadratic;
@@ -36,9 +36,14 @@ void sift(Search& search, const Tolerance& tolerance, const Id* centers, Index c
     Floats best[kTilePanels], limits[kTilePanels];
     CK_UNROLL
     for (int v = 0; v < kTilePanels; ++v) best[v] = load(search.best + v * W);
+    float* const second = search.second;
     for (Index i = 0; i < count; ++i) {
         CK_UNROLL
-        for (int v = 0; v < kTilePanels; ++v) best[v] = min(best[v], load(fresh + i * kTile + v * W));
+        for (int v = 0; v < kTilePanels; ++v) {
+            const Floats estimates = load(fresh + i * kTile + v * W);
+            if (second) store(second + v * W, min(load(second + v * W), max(best[v], estimates)));
+            best[v] = min(best[v], estimates);
+        }
     }
     CK_UNROLL
     for (int v = 0; v < kTilePanels; ++v) {
@@ -47,24 +52,22 @@ void sift(Search& search, const Tolerance& tolerance, const Id* centers, Index c
         store(search.best + v * W, best[v]);
         store(search.limit + v * W, limits[v]);
     }
+    std::uint64_t running = 0;
     for (Index i = 0; i < count; ++i) {
         Floats excess = load(fresh + i * kTile) - limits[0];
         CK_UNROLL
         for (int v = 1; v < kTilePanels; ++v) excess = min(excess, load(fresh + i * kTile + v * W) - limits[v]);
-        gaps[i] = least(excess);
+        const float gap = gaps[i] = least(excess);
+        running |= std::uint64_t{gap <= 0} << i;
     }
     Index kept = search.count;
-    for (Index first = 0; first < count; first += W) {
-        const int lanes = min<Index>(count - first, W);
-        unsigned running = at_most(load_first(gaps + first, lanes), Floats{}) & ((1u << lanes) - 1);
-        for (; running; running &= running - 1, ++kept) {
-            const Index i = first + __builtin_ctz(running);
-            CK_UNROLL
-            for (int v = 0; v < kTilePanels; ++v) {
-                store(search.estimates + kept * kTile + v * W, load(fresh + i * kTile + v * W));
-            }
-            search.centers[kept] = centers[i];
+    for (; running; running &= running - 1, ++kept) {
+        const Index i = __builtin_ctzll(running);
+        CK_UNROLL
+        for (int v = 0; v < kTilePanels; ++v) {
+            store(search.estimates + kept * kTile + v * W, load(fresh + i * kTile + v * W));
         }
+        search.centers[kept] = centers[i];
     }
     search.count = kept;
 }
@@ -114,10 +117,9 @@ void gaps_to_slacks(const Search& search, const Tolerance& tolerance, float* gap
     limit = splat(greatest(limit));
     const Floats root = sqrt(limit);
     for (Index i = 0; i < count; i += W) {
-        const int lanes = min<Index>(count - i, W);
-        const Floats gap = max(load_first(gaps + i, lanes), Floats{});
-        const Floats slack = gap * (1 - tolerance.relative) / (sqrt(limit + gap) + root);
-        store_first(gaps + i, gap > 0 ? slack : Floats{}, lanes);
+        const Floats gap = max(load(gaps + i), Floats{});
+        const Floats slack = gap / ((sqrt(limit + gap) + root) * tolerance.stretch);
+        store(gaps + i, gap > 0 ? slack : Floats{});
     }
 }
 

@@ -34,6 +34,7 @@ constexpr Kernels make_table(const char* name) {
         .name = name,
         .f32 = make_typed<float>(),
         .f64 = make_typed<double>(),
+        .add_tallies = add_tallies,
         .quantize = quantize,
         .float_cross = float_cross,
         .code_cross = code_cross,

@@ -34,7 +34,7 @@ std::vector<T> robust_middle(const T* const* rows, Index d) {
 // the two together move it by at most 2 e |x| + e D: a bound that no far-off c can spoil.
 //
 // Floats: e is two roundings. Codes: each is off by at most half a step of |x| / kCodeNorm. Their products are exact,
-// but combining them with the norms in floats costs 5 roundings of (|x| + |c|)^2 <= 8 |x|^2 + 2 D^2.
+// but combining them with the norms in floats costs 7 roundings of (|x| + |c|)^2 <= 8 |x|^2 + 2 D^2.
 template <class T>
 Sketcher<T>::Sketcher(std::vector<T> origin, double magnitude, Precision precision)
     : origin_(std::move(origin)),
@@ -43,9 +43,9 @@ Sketcher<T>::Sketcher(std::vector<T> origin, double magnitude, Precision precisi
       precision_(precision) {
     const bool codes = precision == Precision::kInt16;
     const double moved = codes ? 0.505 * std::sqrt(d_) / simd::kCodeNorm + 6 * kRoundoff : 3 * kRoundoff;
-    relative_ = rounding_error(d_) + 1.01 * moved + (codes ? 6 * kRoundoff : 0);
+    stretch_ = 1 / (1 - rounding_error(d_) - 1.01 * moved - (codes ? 8 * kRoundoff : 0));
     linear_ = 2.01 * moved;
-    quadratic_ = codes ? 48 * kRoundoff : 0;
+    quadratic_ = codes ? 60 * kRoundoff : 0;
 }
 
 template <class T>
@@ -54,20 +54,19 @@ void Sketcher<T>::make_tile(const T* const* rows, float* tile, Buffer<float>& sc
     if (precision_ == Precision::kFloat) return sketch(rows, d_, origin_.data(), unit_, tile + kTile, tile);
     if (scratch.size() < d_ * kTile) scratch = Buffer<float>(d_ * kTile);
     sketch(rows, d_, origin_.data(), unit_, scratch.data(), tile);
-    kernels_.quantize(scratch.data(), tile, d_, tile + kTile);
+    kernels_.quantize(scratch.data(), tile, d_, tile);
 }
 
 template <class T>
 void Sketcher<T>::extract_probe(const float* tile, Index row, float* probe) const {
-    const Index lanes = kernels_.f32.lanes, size = probe_size();
-    const float* const lane = tile + kTile + row / lanes * size * lanes + row % lanes;
-    for (Index word = 0; word < size; ++word) std::memcpy(probe + word, lane + word * lanes, sizeof(float));
+    for (Index word = 0, size = probe_size(); word < size; ++word)
+        std::memcpy(probe + word, tile + word * kTile + row, sizeof(float));
 }
 
 template <class T>
 void Sketcher<T>::estimate(const float* const* probes, Index count, const float* tile, float* out) const {
-    if (precision_ == Precision::kInt16) return kernels_.code_cross(probes, count, tile + kTile, d_, out);
-    kernels_.float_cross(probes, count, tile + kTile, d_, out);
+    if (precision_ == Precision::kInt16) return kernels_.code_cross(probes, count, tile, d_, out);
+    kernels_.float_cross(probes, count, tile, d_, out);
 }
 
 template std::vector<float> robust_middle(const float* const*, Index);

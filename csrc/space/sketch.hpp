@@ -32,7 +32,8 @@ template <class T>
 std::vector<T> robust_middle(const T* const* rows, Index d);
 
 /// Makes sketches in one frame and compares them. A *tile* is the sketch of kTile rows side by side; a *probe* is
-/// the sketch of one row. Each is an array of floats that the caller owns. Distances are in multiples of 1 / unit.
+/// the sketch of one row. Each is an array of floats that the caller owns, and starts with the norms. Distances are in
+/// multiples of 1 / unit.
 template <class T>
 class Sketcher {
   public:
@@ -40,8 +41,8 @@ class Sketcher {
     Sketcher(std::vector<T> origin, double magnitude, Precision precision);
 
     double unit() const { return unit_; }
-    Index probe_size() const { return precision_ == Precision::kFloat ? d_ : simd::code_width(d_); }
-    Index tile_size() const { return (probe_size() + 1) * kTile; }
+    Index probe_size() const { return precision_ == Precision::kFloat ? 1 + d_ : simd::code_width(d_); }
+    Index tile_size() const { return probe_size() * kTile; }
 
     /// Takes exactly kTile rows. `scratch` is grown as needed.
     void make_tile(const T* const* rows, float* tile, Buffer<float>& scratch) const;
@@ -50,14 +51,14 @@ class Sketcher {
 
     /// out[i * kTile + j] = the estimate between probes[i] and row j of the tile, for at most kTile probes.
     void estimate(const float* const* probes, Index count, const float* tile, float* out) const;
-    simd::Tolerance tolerance(const float* tile) const { return {relative_, linear_, quadratic_, tile}; }
+    simd::Tolerance tolerance(const float* tile) const { return {stretch_, linear_, quadratic_, tile}; }
 
   private:
     std::vector<T> origin_;
     Index d_;
     double unit_;
     Precision precision_;
-    float relative_, linear_, quadratic_;
+    float stretch_, linear_, quadratic_;
     const simd::Kernels& kernels_ = simd::kernels();
 };
 

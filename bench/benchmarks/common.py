@@ -1,0 +1,71 @@
+"""Data and helpers for the suites. A suite's last parameter is the library, so peers print side by side."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import sklearn.cluster  # noqa: F401  Imported once, before asv forks.
+from sklearn.datasets import load_sample_image
+
+SMOKE = bool(os.environ.get("CLUSTERKIT_BENCH_SMOKE"))  # Tiny inputs and one case a suite, to see that all runs.
+MODULES = {"sklearn": "sklearn.cluster", "intelex": "sklearnex.cluster", "scipy": "scipy.spatial.distance"}
+
+
+def cases(*values: Any) -> list[Any]:
+    return list(values[:1] if SMOKE else values)
+
+
+def load(library: str, module: str | None = None) -> ModuleType:
+    """Import a library, or make asv skip the case."""
+    try:
+        return import_module(module or MODULES.get(library, library))
+    except ImportError as error:
+        raise NotImplementedError from error
+
+
+def make_data(case: str) -> Any:
+    """Rows for a case such as "blobs 100000x32 f4": a kind, a shape and a dtype. Further words are the suite's."""
+    kind, shape, dtype = case.split()[:3]
+    n, d = map(int, shape.split("x"))
+    n = min(n, 2000) if SMOKE else n
+    random = np.random.default_rng(0)
+    if kind == "photo":
+        return load_sample_image("china.jpg").reshape(-1, 3)[:n].astype(dtype)
+    if kind == "uniform":
+        return random.random((n, d)).astype(dtype)
+    groups = random.integers(0, 30, n)
+    if kind == "words":  # 60 words a row, half of them from the row's topic.
+        ranks = random.zipf(1.3, (n, 60))
+        columns = (ranks + (np.arange(60) % 2) * groups[:, None] * (d // 30)) % d
+        entries = (np.ones(n * 60, dtype), (np.repeat(np.arange(n, dtype="i4"), 60), columns.ravel().astype("i4")))
+        return scipy.sparse.csr_array(entries, shape=(n, d))
+    # Overlapping Gaussian groups of unequal spread.
+    centers, spreads = random.normal(size=(30, d)) * (1 + 8 / d), random.uniform(0.5, 1.5, (30, 1))
+    return (centers[groups] + spreads[groups] * random.normal(size=(n, d))).astype(dtype)
+
+
+def option(case: str, name: str, kind: Callable[[str], Any] = int) -> Any:
+    """The value of a word such as "k=64" in a case."""
+    return kind(next(word for word in case.split() if word.startswith(f"{name}=")).split("=")[1])
+
+
+class Suite(ABC):
+    """Times `self.call`, which `setup` makes, and takes its peak memory."""
+
+    param_names = ["case", "library"]
+    call: Callable[[], Any]
+    number, repeat, rounds, warmup_time = 1, (2, 30, 1.0), 1, 0.01
+
+    @abstractmethod
+    def setup(self, case: str, library: Any) -> None: ...
+
+    def time_call(self, *_: Any) -> None:
+        self.call()
+
+    def peakmem_call(self, *_: Any) -> None:
+        self.call()

@@ -1,0 +1,26 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parents[2]
+SNIPPET = re.compile(r"```python\n(.*?)```", re.DOTALL)
+PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if SNIPPET.search(path.read_text())]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_snippets_run(page):
+    exec("\n".join(SNIPPET.findall(page.read_text())), {})
+
+
+def test_the_demo_saves_a_picture_of_64_colours(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["photo_colors.py", str(tmp_path / "demo.png")])
+    runpy.run_path(str(ROOT / "examples/photo_colors.py"))
+    with Image.open(tmp_path / "demo.png") as picture:
+        original, reduced = np.hsplit(np.asarray(picture, float), 2)
+    assert len(np.unique(reduced.reshape(-1, 3), axis=0)) == 64
+    assert np.abs(original - reduced).mean() < 6

@@ -1,0 +1,240 @@
+"""The conventions that every estimator keeps. A new public estimator joins by being exported."""
+
+import inspect
+import pickle
+import pickletools
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from numpy.testing import assert_array_equal, assert_equal
+from sklearn.base import BaseEstimator, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import get_tags
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import THREADS, blobs, finds_blobs, same_partition
+
+import clusterkit
+
+CLASSES = [
+    value
+    for value in (getattr(clusterkit, name) for name in clusterkit.__all__)
+    if inspect.isclass(value) and issubclass(value, BaseEstimator)
+]
+
+# Whichever of these an estimator has suit the three groups of `ROWS`.
+SETTINGS = {"n_clusters": 3, "random_state": 0}
+# Settings of single estimators: for `ROWS`, and for scikit-learn's checks.
+OWN_SETTINGS = {}
+CHECK_SETTINGS = {}
+
+RANDOM_START = "The check shuffles the rows, which changes what a seed draws; test_kmeans.py keeps their order."
+EXPECTED_FAILURES = {
+    name: {
+        "check_sample_weight_equivalence_on_dense_data": RANDOM_START,
+        "check_sample_weight_equivalence_on_sparse_data": RANDOM_START,
+    }
+    for name in ("KMeans", "MiniBatchKMeans")
+}
+
+ROWS = (blobs(4, 150) * 4).round() + 20  # Whole numbers from 0 to 255, the same in every dtype.
+
+
+def make(cls, **options):
+    shared = {name: value for name, value in SETTINGS.items() if name in cls().get_params()}
+    return cls(**shared | OWN_SETTINGS.get(cls.__name__, {}) | options)
+
+
+def estimators(taking="two_d_array", having=None):
+    """Parametrize over the estimators that take a kind of input, by its tag, and whose `fit` has a parameter."""
+    chosen = [cls for cls in CLASSES if getattr(get_tags(cls()).input_tags, taking)]
+    return pytest.mark.parametrize(
+        "cls", [cls for cls in chosen if having is None or having in inspect.signature(cls.fit).parameters]
+    )
+
+
+def fitted_state(model):
+    return {name: value for name, value in vars(model).items() if name.endswith("_")}
+
+
+@parametrize_with_checks(
+    [cls(**CHECK_SETTINGS.get(cls.__name__, {})) for cls in CLASSES],
+    expected_failed_checks=lambda model: EXPECTED_FAILURES.get(type(model).__name__, {}),
+)
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@estimators()
+def test_finds_three_groups_and_predicts_each_row_alone(cls):
+    model = make(cls)
+    with pytest.raises(NotFittedError):
+        model.predict(ROWS)
+    assert finds_blobs(model.fit(ROWS).labels_)
+    assert sorted(set(model.labels_)) == [0, 1, 2]
+    assert_array_equal(model.predict(ROWS), model.labels_)
+    new = ROWS[:30] + np.linspace(-20, 20, 30)[:, None]
+    assert_array_equal(model.predict(new), [model.predict(row[None])[0] for row in new])
+
+
+def read_only(X, _):
+    X = X.copy()
+    X.flags.writeable = False
+    return X
+
+
+def mapped(X, folder):
+    np.save(folder / "rows.npy", X)
+    return np.load(folder / "rows.npy", mmap_mode="r")
+
+
+FORMS = {
+    "read-only": read_only,
+    "memory-mapped": mapped,
+    "fortran": lambda X, _: np.asfortranarray(X),
+    "strided": lambda X, _: np.repeat(np.repeat(X[::-1], 2, 0), 2, 1)[::-2, ::2],
+    "unaligned": lambda X, _: np.frombuffer(b"\0" + X.tobytes(), offset=1).reshape(X.shape),
+    "list": lambda X, _: X.tolist(),
+    "pandas": lambda X, _: pd.DataFrame(X, columns=list("abcd")).astype({"a": "Int64", "b": "float32", "c": object}),
+    "polars": lambda X, _: pl.DataFrame(X, schema=list("abcd"), orient="row").cast({"a": pl.Int32}),
+} | {dtype: lambda X, _, dtype=dtype: X.astype(dtype) for dtype in (">f8", ">f4", "f4", "f2", "u1", "i8", "O")}
+
+
+@estimators()
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_the_rows_gives_the_same_labels(cls, form, tmp_path):
+    X, expected = FORMS[form](ROWS, tmp_path), make(cls).fit(ROWS).labels_
+    model = make(cls).fit(X)
+    assert_array_equal(model.labels_, expected)
+    assert_array_equal(model.predict(X), expected)
+
+
+@estimators()
+def test_booleans_are_zeros_and_ones(cls):
+    X = np.c_[ROWS > 40, ROWS > 80]
+    assert_array_equal(make(cls).fit(X).labels_, make(cls).fit(X.astype(float)).labels_)
+
+
+@estimators("sparse")
+def test_sparse_rows_give_the_same_labels(cls):
+    model = make(cls).fit(scipy.sparse.csr_array(ROWS))
+    assert_array_equal(model.labels_, make(cls).fit(ROWS).labels_)
+    assert_array_equal(model.predict(ROWS), model.predict(scipy.sparse.csr_array(ROWS)))
+
+
+@estimators()
+def test_columns_are_checked_by_name_and_number(cls):
+    frame = pd.DataFrame(ROWS, columns=list("abcd"))
+    model = make(cls).fit(frame)
+    assert list(model.feature_names_in_) == list("abcd")
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame[list("dcba")])
+    with pytest.raises(ValueError, match="3 features"):
+        model.fit(ROWS).predict(ROWS[:, :3])
+    assert not hasattr(model, "feature_names_in_")
+
+
+@estimators()
+def test_the_caller_keeps_its_state_and_the_model_its_own(cls):
+    X, global_state = ROWS.copy(), np.random.get_state()  # noqa: NPY002
+    model = make(cls).fit(X)
+    assert_array_equal(X, ROWS)
+    assert_equal(np.random.get_state(), global_state)  # noqa: NPY002
+    X[:] = 0
+    assert_array_equal(model.predict(ROWS), model.labels_)
+
+
+@estimators()
+def test_pickles_name_public_paths_and_carry_a_version(cls):
+    model = make(cls).fit(ROWS)
+    data = pickle.dumps(model)
+    words = {argument for _, argument, _ in pickletools.genops(data) if isinstance(argument, str)}
+    assert {word for word in words if word.startswith("clusterkit")} == {"clusterkit"}
+    loaded = pickle.loads(data)
+    assert_equal(fitted_state(loaded), fitted_state(model))
+    assert_array_equal(loaded.predict(ROWS + 1), model.predict(ROWS + 1))
+    with pytest.raises(ValueError, match="later clusterkit"):
+        cls().__setstate__(model.__getstate__() | {"_pickled_version": 10**6})
+
+
+@estimators()
+def test_a_clone_is_unfitted_and_fits_alike_on_any_number_of_threads(cls):
+    X = blobs(4, 6000) * 4
+    model = make(cls).fit(X)
+    for threads in THREADS:
+        copy = clone(model).set_params(n_jobs=threads)
+        assert not fitted_state(copy)
+        assert_equal(fitted_state(copy.fit(X)), fitted_state(model))
+
+
+def spoiled(value):
+    X = ROWS.astype(type(value))
+    X[7, 2] = value
+    return X
+
+
+@estimators()
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (spoiled(np.nan), "NaN .* row 7, column 2"),
+        (spoiled(-np.inf), "infinity at row 7, column 2"),
+        (spoiled(1j), "Complex"),
+        (spoiled("x"), "must hold numbers"),
+        (ROWS[:0], "empty"),
+        (ROWS[:, :0], "empty"),
+        (ROWS[:, 0], "must be 2-D"),
+        (ROWS[None], "must be 2-D"),
+        (pd.DataFrame({"size": [1, 2, 3], "name": list("abc")}), "column 'name'"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_rows_are_named_and_the_model_survives(cls, X, message):
+    model = make(cls).fit(ROWS)
+    before = pickle.dumps(model)
+    for method in "fit", "predict", "partial_fit":
+        if hasattr(model, method):
+            with pytest.raises(ValueError, match=message):
+                getattr(model, method)(X)
+    assert pickle.dumps(model) == before
+
+
+@estimators()
+def test_a_fit_that_fails_late_changes_nothing(cls, monkeypatch):
+    model = make(cls).fit(ROWS)
+    before = pickle.dumps(model)
+
+    def fail_on_labels(self, name, value):
+        object.__setattr__(self, name, value)
+        if name == "labels_":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(cls, "__setattr__", fail_on_labels, raising=False)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(ROWS[:90, :3])
+    assert pickle.dumps(model) == before
+
+
+@estimators(having="sample_weight")
+def test_a_row_of_weight_zero_is_absent(cls):
+    bridge = np.linspace(ROWS[0], ROWS[2] + 500, 300)
+    labels = make(cls).fit(np.r_[bridge, ROWS], sample_weight=np.r_[np.zeros(300), np.ones(150)]).labels_
+    assert same_partition(labels[300:], make(cls).fit(ROWS).labels_)
+
+
+@estimators(having="sample_weight")
+@pytest.mark.parametrize("weights", [-np.ones(150), np.zeros(150), np.ones(149), np.full(150, np.nan)])
+def test_bad_weights_are_named(cls, weights):
+    with pytest.raises(ValueError, match="sample_weight"):
+        make(cls).fit(ROWS, sample_weight=weights)
+
+
+@estimators()
+def test_only_verbose_shows_progress(cls, capsys):
+    make(cls).fit(ROWS)
+    assert capsys.readouterr() == ("", "")
+    make(cls, verbose=True).fit(ROWS)
+    assert "%|" in capsys.readouterr().err

@@ -1,0 +1,142 @@
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import threadpoolctl
+from numpy.testing import assert_array_equal
+from support import rng, run_python
+
+import clusterkit
+from clusterkit import _clusterkit_native as native
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+COUNT_THREADS = """
+import os, numpy as np, clusterkit, threadpoolctl
+X = np.ones((3000, 8))
+before = len(os.listdir("/proc/self/task"))
+{setting}
+clusterkit.cdist(X, X, n_jobs={n_jobs})
+print(1 + len(os.listdir("/proc/self/task")) - before)
+"""
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("setting", "n_jobs", "environment", "expected"),
+    [
+        ("", 5, {"CLUSTERKIT_NUM_THREADS": "3"}, 5),
+        ("", None, {"CLUSTERKIT_NUM_THREADS": "3", "OMP_NUM_THREADS": "1"}, 3),
+        ("", -1, {"OMP_NUM_THREADS": "4"}, 4),
+        ("", -2, {"OMP_NUM_THREADS": "4"}, 3),
+        ("os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])", None, {}, 1),
+        ("threadpoolctl.threadpool_limits(1)", None, {"CLUSTERKIT_NUM_THREADS": "3"}, 1),
+    ],
+)
+def test_the_threads_that_really_start(setting, n_jobs, environment, expected):
+    assert int(run_python(COUNT_THREADS.format(setting=setting, n_jobs=n_jobs), **environment)) == expected
+
+
+def test_threadpoolctl_limits_and_restores(capsys):
+    def shown():
+        clusterkit.show_config()
+        return capsys.readouterr().out
+
+    before = shown()
+    with threadpoolctl.threadpool_limits(7, user_api="clusterkit"):
+        assert "threads: 7\n" in shown()
+    assert shown() == before
+    assert f"instruction set: {native.INSTRUCTION_SET} " in before
+
+
+@pytest.mark.parametrize(
+    ("files", "cores", "memory"),
+    [
+        ({"proc/self/cgroup": "0::/a/b\n", "sys/fs/cgroup/a/b/cpu.max": "max 100000"}, np.inf, 9216),
+        (
+            {
+                "proc/self/cgroup": "0::/a/b\n",
+                "sys/fs/cgroup/a/b/cpu.max": "400000 100000",
+                "sys/fs/cgroup/a/cpu.max": "150000 100000",
+                "sys/fs/cgroup/memory.max": "5000",
+                "sys/fs/cgroup/memory.stat": "file 7\nanon 1000\n",
+            },
+            1.5,
+            4000,
+        ),
+        (
+            {
+                "proc/self/cgroup": "4:memory:/x\n3:cpuset:/\n2:cpu,cpuacct:/docker/unseen\n",
+                "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "300000",
+                "sys/fs/cgroup/cpu/cpu.cfs_period_us": "100000",
+                "sys/fs/cgroup/memory/x/memory.limit_in_bytes": "2048",
+            },
+            3,
+            2048,
+        ),
+        ({"proc/self/cgroup": "1:cpu:/\n", "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "-1"}, np.inf, 9216),
+    ],
+)
+def test_control_group_limits(tmp_path, files, cores, memory):
+    for name, text in (files | {"proc/meminfo": "MemFree: 1 kB\nMemAvailable: 9 kB\n"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert (native.cpu_quota(str(tmp_path)), native.available_memory(str(tmp_path))) == (cores, memory)
+
+
+@linux_only
+def test_a_forked_child_has_its_own_pool_even_while_the_parents_is_busy():
+    code = """
+    import os, signal, threading, numpy as np, clusterkit
+    X = np.random.default_rng(0).random((8000, 4))
+    fit = lambda: clusterkit.KMeans(8, random_state=0, n_jobs=2).fit(X).inertia_
+    expected = fit()
+    busy = threading.Thread(target=clusterkit.pdist, args=(X, "minkowski"), kwargs={"p": 1.5, "n_jobs": 2})
+    busy.start()
+    for _ in range(3):
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(0 if fit() == expected and len(os.listdir("/proc/self/task")) == 2 else 1)
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run_python(code).split() == ["0"] * 3
+
+
+def test_calls_from_many_threads_at_once():
+    X = rng().random((20_000, 13))
+
+    def fit(seed):
+        return clusterkit.KMeans(20, max_iter=10, random_state=seed, n_jobs=3).fit(X).cluster_centers_
+
+    with ThreadPoolExecutor(6) as pool:
+        assert_array_equal(list(pool.map(fit, range(12))), [fit(seed) for seed in range(12)])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ck.pdist(X[:9000], 'minkowski', p=1.5)",
+        "ck.assign(X, X)",
+        "ck.assign(X, X, 'canberra')",
+        "ck.KMeans(50_000).fit(X)",
+        "ck.KMeans(50_000, init=X[:50_000]).fit(X)",
+        "ck.MiniBatchKMeans(500, max_iter=10**6, max_no_improvement=None).fit(X)",
+    ],
+)
+def test_ctrl_c_stops_a_long_call_and_the_pool_lives_on(call):
+    # Uninterrupted, each call would run for many seconds. The timer thread also shows that the GIL is free.
+    code = f"""
+    import os, signal, threading, numpy as np, clusterkit as ck
+    ck.KMeans, ck.MiniBatchKMeans
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    X = np.random.default_rng(0).random((1_000_000, 64), "f4")
+    threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
+    try:
+        {call}
+    except KeyboardInterrupt:
+        print("stopped", ck.cdist(X[:2000], X[:2000]).trace())
+    """
+    assert run_python(code, CLUSTERKIT_NUM_THREADS="2") == "stopped 0.0"

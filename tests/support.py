@@ -1,0 +1,55 @@
+"""Data and helpers that several test files use."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+THREADS = (1, 2, 5)
+AWKWARD_SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 17, 31, 33, 47, 49, 63, 64, 65, 97, 129, 257)
+
+# Makers of n x d data on which estimates and bounds are most likely to go wrong.
+HARD_DATA = {
+    "gaussian": lambda random, n, d: random.normal(size=(n, d)),
+    "lattice": lambda random, n, d: random.integers(0, 3, (n, d)).astype(float),
+    "far origin": lambda random, n, d: random.normal(size=(n, d)) + 1e5,
+    "heavy tails": lambda random, n, d: random.standard_cauchy((n, d)) * random.lognormal(0, 3, (n, 1)),
+    "far groups": lambda random, n, d: random.normal(size=(n, d)) + 1e4 * random.normal(size=(4, d))[np.arange(n) % 4],
+    "one wide column": lambda random, n, d: random.normal(size=(n, d)) * np.r_[1e6, np.ones(d - 1)],
+    "one outlier": lambda random, n, d: random.normal(size=(n, d)) * np.r_[1e15, np.ones(n - 1)][:, None],
+}
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+def blobs(d, n=600):
+    """Three groups 10 apart on every axis; row i is in group i % 3."""
+    return rng().normal(size=(n, d)) + 10 * (np.arange(n) % 3)[:, None]
+
+
+def same_partition(a, b):
+    return adjusted_rand_score(a, b) == 1
+
+
+def finds_blobs(labels):
+    return same_partition(labels, np.arange(len(labels)) % 3)
+
+
+def run_python(code, *, cwd=None, check=True, **environment):
+    """Run code in a new interpreter, without the thread settings of this one."""
+    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env=inherited | environment,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done.stdout.strip() if check else done
