@@ -25,12 +25,12 @@ format: $(VENV)/.lint
 
 # BENCH is a pattern of the benchmarks to run, as in `make bench BENCH=KMeans`.
 BENCH ?= time_
-ASV = cd bench && $(BIN)/asv machine --yes >/dev/null && $(BIN)/asv run --python=same --dry-run --show-stderr
+ASV = cd bench && export COLUMNS=160 && $(BIN)/asv machine --yes >/dev/null && $(BIN)/asv run --python=same --dry-run
 bench: build $(VENV)/.bench $(VENV)/.peers
 	$(ASV) --bench '$(BENCH)'
 
 bench-smoke: build $(VENV)/.bench
-	export CLUSTERKIT_BENCH_SMOKE=1 && $(ASV) --quick
+	export CLUSTERKIT_BENCH_SMOKE=1 && $(ASV) --quick --show-stderr
 
 build: $(VENV)/.base
 	$(BIN)/python setup.py --quiet build_ext --inplace
