@@ -9,17 +9,60 @@ from typing import TYPE_CHECKING
 
 from clusterkit.kernels.assignment import assign
 from clusterkit.kernels.distances import cdist, pdist
+from clusterkit.kernels.hierarchy import cut, linkage
+from clusterkit.kernels.neighbors import NeighborIndex, knn, radius_neighbors
 from clusterkit.kernels.runtime import show_config
+from clusterkit.kernels.spanning import minimum_spanning_tree
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "MiniBatchKMeans", "assign", "cdist", "pdist", "show_config"]
+__all__ = [
+    "DBSCAN",
+    "HDBSCAN",
+    "OPTICS",
+    "Genie",
+    "IncrementalDBSCAN",
+    "KMeans",
+    "MSTClustering",
+    "MeanShift",
+    "MiniBatchKMeans",
+    "MutualNeighborClustering",
+    "NearestNeighborClustering",
+    "NeighborIndex",
+    "assign",
+    "cdist",
+    "cut",
+    "knn",
+    "linkage",
+    "minimum_spanning_tree",
+    "pdist",
+    "radius_neighbors",
+    "show_config",
+]
 
 _LAZY = {
+    "DBSCAN": "density.dbscan",
+    "HDBSCAN": "density.hdbscan",
+    "IncrementalDBSCAN": "density.incremental_dbscan",
+    "MeanShift": "density.mean_shift",
+    "OPTICS": "density.optics",
+    "Genie": "hierarchical.genie",
+    "MSTClustering": "hierarchical.mst_clustering",
+    "MutualNeighborClustering": "hierarchical.mutual_neighbors",
+    "NearestNeighborClustering": "hierarchical.nearest_neighbor",
     "KMeans": "partitional.kmeans",
     "MiniBatchKMeans": "partitional.minibatch_kmeans",
 }
 
 if TYPE_CHECKING:
+    from clusterkit.density.dbscan import DBSCAN
+    from clusterkit.density.hdbscan import HDBSCAN
+    from clusterkit.density.incremental_dbscan import IncrementalDBSCAN
+    from clusterkit.density.mean_shift import MeanShift
+    from clusterkit.density.optics import OPTICS
+    from clusterkit.hierarchical.genie import Genie
+    from clusterkit.hierarchical.mst_clustering import MSTClustering
+    from clusterkit.hierarchical.mutual_neighbors import MutualNeighborClustering
+    from clusterkit.hierarchical.nearest_neighbor import NearestNeighborClustering
     from clusterkit.partitional.kmeans import KMeans
     from clusterkit.partitional.minibatch_kmeans import MiniBatchKMeans
 else:

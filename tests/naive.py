@@ -65,3 +65,87 @@ def greedy_seeds(X, k, random, weights):
         chosen.append(trials[best])
         nearest = outcomes[best]
     return chosen
+
+
+def components(adjacent):
+    """Labels by first appearance."""
+    labels = np.full(len(adjacent), -1)
+    for start in range(len(adjacent)):
+        if labels[start] < 0:
+            reached = np.arange(len(adjacent)) == start
+            while (wider := reached | adjacent[reached].any(axis=0)).sum() > reached.sum():
+                reached = wider
+            labels[reached] = labels.max() + 1
+    return labels
+
+
+def kruskal(D):
+    """The edges (i, j), i < j, of the forest that the order (weight, i, j) defines."""
+    sets, edges = np.arange(len(D)), []
+    i, j = np.triu_indices(len(D), 1)
+    for pair in np.argsort(D[i, j], kind="stable"):
+        a, b = i[pair], j[pair]
+        if sets[a] != sets[b] and D[a, b] < np.inf:
+            sets[sets == sets[b]] = sets[a]
+            edges.append((a, b))
+            if len(edges) == len(D) - 1:
+                break
+    return np.array(edges, int).reshape(-1, 2)
+
+
+def mutual_reachability(D, min_samples, alpha=1):
+    cores = np.sort(D, axis=1)[:, min_samples - 1]
+    return np.maximum(D / alpha, np.maximum.outer(cores, cores))
+
+
+def dbscan(D, eps, min_samples, weights=None, nearest=False):
+    """The labels, and which rows are cores."""
+    weights = np.ones(len(D)) if weights is None else weights
+    near = D.astype(float) <= eps
+    core = (near @ weights >= min_samples) & (weights > 0)
+    labels = np.full(len(D), -1)
+    labels[core] = components(near[core][:, core])
+    for row in np.flatnonzero(~core & near[:, core].any(axis=1)):
+        labels[row] = min((D[row, c] * nearest, labels[c]) for c in np.flatnonzero(near[row] & core))[1]
+    return labels, core
+
+
+def hdbscan(D, min_cluster_size, min_samples, leaves=False):
+    """The labels, from the components of each level set of the mutual reachability."""
+    M = mutual_reachability(D, min_samples)
+    levels = np.unique(M[tuple(kruskal(M).T)])[::-1]
+    zero = levels[levels > 0].min(initial=2) / 2
+
+    def descend(members, birth):
+        """A cluster's best stability, the clusters that reach it, and those of its children."""
+        rows, stability = members, 0.0
+        for level in levels[levels <= M[np.ix_(rows, rows)].max()]:
+            parts = components(M[np.ix_(rows, rows)] < level)
+            large = [rows[parts == part] for part in np.flatnonzero(np.bincount(parts) >= min_cluster_size)]
+            density = 1 / (level or zero)
+            stability += (density - birth) * (len(rows) - (len(large[0]) if len(large) == 1 else 0))
+            if len(large) != 1:
+                break
+            rows = large[0]
+        children = [descend(part, density) for part in large]
+        below, chosen = sum(child[0] for child in children), [each for child in children for each in child[1]]
+        wins = not children if leaves else stability * (1 + 1e-12) >= below
+        return (stability, [members], chosen) if wins else (below, chosen, chosen)
+
+    labels = np.full(len(D), -1)
+    for label, rows in enumerate(sorted(descend(np.arange(len(D)), 0)[2], key=min)):
+        labels[rows] = label
+    return labels
+
+
+def optics(D, min_samples, max_eps):
+    """The ordering, reachabilities and predecessors."""
+    cores = np.sort(D, axis=1)[:, min_samples - 1]
+    reach, before, left, order = np.full(len(D), np.inf), np.full(len(D), -1), np.ones(len(D), bool), []
+    while left.any():
+        order.append(row := np.flatnonzero(left)[reach[left].argmin()])
+        left[row] = False
+        offers = np.maximum(D[row], cores[row])
+        better = left & (offers <= max_eps) & (offers < reach)
+        reach[better], before[better] = offers[better], row
+    return order, reach, before

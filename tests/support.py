@@ -36,6 +36,11 @@ def same_partition(a, b):
     return adjusted_rand_score(a, b) == 1
 
 
+def tally(labels):
+    """The numbers of clusters and of noise rows."""
+    return labels.max() + 1, (labels < 0).sum()
+
+
 def finds_blobs(labels):
     return same_partition(labels, np.arange(len(labels)) % 3)
 
@@ -53,3 +58,15 @@ def run_python(code, *, cwd=None, check=True, **environment):
     )
     assert not check or done.returncode == 0, done.stderr
     return done.stdout.strip() if check else done
+
+
+def awkward_cases(count, sizes=AWKWARD_SIZES, dimensions=(1, 2, 3, 5, 8, 12, 17, 40)):
+    """Seeded (random, rows, threads), taking the kinds of hard data and both precisions in turn."""
+    for seed in range(count):
+        random, make = rng(seed), list(HARD_DATA.values())[seed % len(HARD_DATA)]
+        X = make(random, random.choice(sizes), random.choice(dimensions))
+        yield random, X.astype(np.float32 if seed % 2 else np.float64), THREADS[seed % 3]
+
+
+# The textbook's distances between A, B, C, D and E. They break the triangle inequality.
+FIVE = np.array([[0, 1, 2, 2, 3], [1, 0, 2, 4, 3], [2, 2, 0, 1, 5], [2, 4, 1, 0, 3], [3, 3, 5, 3, 0]], float)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.distances import cdist
 from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, as_sparse_rows, is_sparse
-from clusterkit.kernels.metrics import no_direction
+from clusterkit.kernels.metrics.numeric import no_direction
 from clusterkit.kernels.precision import DOUBLE, result_dtype, working_dtype
 from clusterkit.kernels.runtime import allocate
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids
@@ -50,7 +50,7 @@ class Coordinates:
 
     def as_matrix(self) -> Any:
         """The rows as an array or a CSR array."""
-        return self.rows.values if isinstance(self.rows, Rows) else self.rows.to_scipy()
+        return self.rows.data
 
     def subset(self, chosen: NDArray[np.integer]) -> Self:
         """The chosen rows, in the same precision."""

@@ -1,8 +1,8 @@
 """The base of every estimator."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -13,7 +13,8 @@ from sklearn.utils.validation import validate_data
 import clusterkit
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.inputs import as_weights
-from clusterkit.kernels.parameters import check_integer
+from clusterkit.kernels.parameters import ParameterError, check_integer
+from clusterkit.kernels.pickling import check_version
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Doubles
 
@@ -41,8 +42,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         version = state.pop("_pickled_version")
-        if version > self._state_version:
-            raise ValueError(f"This {type(self).__name__} was pickled by a later clusterkit: upgrade to load it.")
+        check_version(self, version, self._state_version)
         super().__setstate__(self._migrate(state, version))
 
     @classmethod
@@ -61,12 +61,25 @@ class Clusterer(ClusterMixin, BaseEstimator):
             self.__dict__ = before
             raise
 
+    def _copy_with(self, params: Mapping[str, Any], allowed: Collection[str]) -> Self:
+        """A model that shares this one's fitted state, with other values for some `allowed` parameters."""
+        self._check_fitted("labels_")
+        if fixed := sorted(params.keys() - allowed):
+            raise ParameterError(f"Only {', '.join(allowed)} can change without a new fit; not {fixed[0]}.")
+        model = object.__new__(type(self))
+        model.__dict__ = self.__dict__ | dict(params)
+        return model
+
     def _check_fitted(self, attribute: str) -> None:
         if not hasattr(self, attribute):
             raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit first.")
 
     def _check_columns(self, X: Data, shape: tuple[int, ...], *, remember: bool) -> None:
         """Record the number and names of the columns of checked data, or compare them with those recorded."""
+        if len(shape) == 1:  # Items without columns.
+            for name in ("n_features_in_", "feature_names_in_") if remember else ():
+                self.__dict__.pop(name, None)
+            return
         if isinstance(X, np.ndarray) and not hasattr(self, "feature_names_in_"):
             if remember:
                 self.n_features_in_ = shape[1]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.kernels.metrics import make_spaces
+from clusterkit.kernels.metrics.names import make_spaces
 from clusterkit.kernels.precision import in_dtype
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Floats, Ids, MetricLike
@@ -28,8 +28,8 @@ def assign(
         The row minima of ``cdist(X, centers, metric)``, to the last bit.
     """
     with running(n_jobs, verbose) as run:
-        (rows, candidates), dtype = make_spaces(metric, params, run, X=X, centers=centers)
+        (rows, candidates), plan = make_spaces(metric, params, run, X=X, centers=centers)
         if len(candidates) == 0:
             raise ValueError("centers is empty: at least one centre is required.")
         labels, distances = native.nearest_items(rows, candidates, run)
-        return labels, in_dtype(distances, dtype)
+        return labels, in_dtype(distances, plan.result)

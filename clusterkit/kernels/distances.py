@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.kernels.metrics import Spaces, make_spaces
+from clusterkit.kernels.metrics.metric import Plan
+from clusterkit.kernels.metrics.names import make_spaces
 from clusterkit.kernels.precision import DOUBLE, narrow
 from clusterkit.kernels.runtime import allocate, running
 from clusterkit.kernels.types import Data, Floats, MetricLike
@@ -47,9 +48,8 @@ def cdist(
         float32 if both inputs are, else float64.
     """
     with running(n_jobs, verbose) as run:
-        made = make_spaces(metric, params, run, XA=XA, XB=XB)
-        a, b = made.spaces
-        return _fill(out, (len(a), len(b)), made, (XA, XB), lambda result: native.cdist(a, b, result, run))
+        (a, b), plan = make_spaces(metric, params, run, XA=XA, XB=XB)
+        return _fill(out, (len(a), len(b)), plan, (XA, XB), lambda result: native.cdist(a, b, result, run))
 
 
 def pdist(
@@ -68,28 +68,34 @@ def pdist(
     ndarray of shape (n * (n - 1) // 2,)
     """
     with running(n_jobs, verbose) as run:
-        made = make_spaces(metric, params, run, X=X)
-        (space,) = made.spaces
+        (space,), plan = make_spaces(metric, params, run, X=X)
         pairs = len(space) * (len(space) - 1) // 2
-        return _fill(out, (pairs,), made, (X,), lambda result: native.pdist(space, result, run))
+        return _fill(out, (pairs,), plan, (X,), lambda result: native.pdist(space, result, run))
 
 
 def _fill(
-    out: Floats | None, shape: tuple[int, ...], made: Spaces, data: tuple[Data, ...], write: Callable[[Floats], None]
+    out: Floats | None, shape: tuple[int, ...], plan: Plan, data: tuple[Data, ...], write: Callable[[Floats], None]
 ) -> Floats:
     if out is None:
-        out = allocate(shape, made.dtype, "distances", _ADVICE)
+        out = allocate(shape, plan.result, "distances", _ADVICE)
     elif not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array; got {type(out).__name__}.")
-    elif out.shape != shape or out.dtype not in (made.dtype, DOUBLE):
-        raise ValueError(f"out must have shape {shape} and dtype {made.dtype}; got {out.shape} and {out.dtype}.")
+    elif out.shape != shape or out.dtype not in (plan.result, DOUBLE):
+        raise ValueError(f"out must have shape {shape} and dtype {plan.result}; got {out.shape} and {out.dtype}.")
     elif not (out.flags.c_contiguous and out.flags.writeable and out.flags.aligned):
         raise ValueError("out must be C-ordered, aligned and writeable.")
     elif any(np.may_share_memory(out, X) for X in data if hasattr(X, "__array__")):
         raise ValueError("out must not overlap the input.")
-    working = made.spaces[0].dtype
-    if out.dtype == working:
+    if out.dtype == plan.working:
         write(out)
-        return out
-    write(distances := allocate(shape, working, "distances", _ADVICE))
-    return narrow(distances, out)
+    elif out.dtype == DOUBLE:
+        # The narrower distances go in the back half, which the front does not reach until they have been read.
+        flat = out.reshape(-1)
+        packed = flat.view(plan.working)[flat.size :]
+        write(packed.reshape(shape))
+        for first in range(0, flat.size, 2**18):
+            flat[first : first + 2**18] = packed[first : first + 2**18].copy()
+    else:
+        write(distances := allocate(shape, plan.working, "distances", _ADVICE))
+        narrow(distances, out)
+    return out

@@ -10,7 +10,9 @@ from numpy.typing import DTypeLike, NDArray
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.parameters import MOST_IDS
 from clusterkit.kernels.runtime import check_memory
-from clusterkit.kernels.types import Data, Doubles, Floats, Ids
+from clusterkit.kernels.types import Data, Doubles, Floats, Ids, Indices
+
+_NOT_NUMBERS = (str, bytes, np.datetime64, np.timedelta64)  # NumPy would make numbers of them.
 
 
 class Rows(NamedTuple):
@@ -28,6 +30,17 @@ class Rows(NamedTuple):
     def astype(self, dtype: DTypeLike) -> Self:
         return self if self.values.dtype == dtype else self._replace(values=self.values.astype(dtype))
 
+    @property
+    def data(self) -> Floats:
+        return self.values
+
+    def take(self, chosen: Indices) -> "Rows":
+        return self._replace(values=self.values.take(chosen, axis=0))
+
+    def joined(self, *others: "Rows") -> "Rows":
+        _, values, magnitudes, smallest = zip(self, *others, strict=True)
+        return Rows(self.name, np.concatenate(values), max(magnitudes), min(smallest))
+
 
 class SparseRows(NamedTuple):
     """The same in CSR form, with rising columns in each row."""
@@ -43,10 +56,13 @@ class SparseRows(NamedTuple):
     def astype(self, dtype: DTypeLike) -> Self:
         return self._replace(values=self.values.astype(dtype, copy=False))
 
-    def to_scipy(self) -> Any:
+    @property
+    def data(self) -> Any:
         from scipy.sparse import csr_array
 
-        return csr_array((self.values, self.indices, self.starts), shape=self.shape)
+        # With wide starts, SciPy would widen the indices too.
+        starts = self.starts.astype(np.int32) if self.starts[-1] <= MOST_IDS else self.starts
+        return csr_array((self.values, self.indices, starts), shape=self.shape)
 
 
 def is_sparse(X: Data) -> bool:
@@ -55,27 +71,35 @@ def is_sparse(X: Data) -> bool:
 
 
 def column_names(X: Data) -> list[Any] | None:
-    return list(X.columns) if hasattr(X, "columns") else None
+    return list(X.columns) if hasattr(X, "__array__") and hasattr(X, "columns") else None
 
 
-def check_same_columns(first: Data, second: Data, names: str) -> None:
-    """Refuse two frames in which a named column has changed places."""
-    left, right = column_names(first), column_names(second)
+def check_same_columns(left: list[Any] | None, right: list[Any] | None, names: str) -> None:
+    """Refuse the column names of two frames if one has changed places. Columns that are merely counted have none."""
     if left is None or right is None or left == right:
         return
-    shared = {name for name in left if isinstance(name, str)}.intersection(right)
+    counted = list(range(len(left)))
+    shared = set() if counted in (left, right) and set(left) != set(right) else set(left) & set(right)
     for here, there in zip(left, right, strict=False):
         if here != there and (here in shared or there in shared):
             raise ValueError(f"{names} have their columns in different orders: {here!r} stands against {there!r}.")
+
+
+def check_unmasked(X: Data, name: str) -> None:
+    masked = sys.modules.get("numpy.ma")  # Whoever holds a masked array has imported this.
+    if masked and (masked.is_masked(X) or (isinstance(X, list | tuple) and masked.MaskedArray in set(map(type, X)))):
+        for row, values in enumerate(X):
+            if masked.is_masked(values):
+                raise ValueError(f"{name} has a masked (missing) value at row {row}.")
 
 
 def as_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> Rows:
     """Float32 stays float32 and all else becomes float64. Only what needs converting is copied."""
     if is_sparse(X):
         raise TypeError(f"{name} is a sparse matrix, but dense rows are required: use {name}.toarray().")
-    array = _as_array(X, name)
-    _check_shape(array.shape, name, may_be_empty)
-    values = _as_floats(array, X, name)
+    array = as_array(X, name)
+    check_shape(array.shape, name, may_be_empty)
+    values = as_floats(array, X, name)
     magnitude, smallest = native.extent(values, run)
     if not math.isfinite(magnitude):
         row, column = divmod(int(np.argmin(np.isfinite(values))), values.shape[1])
@@ -85,12 +109,12 @@ def as_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) 
 
 def as_sparse_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> SparseRows:
     """Takes any SciPy format and either index width. Repeated entries add up, as in SciPy."""
-    _check_shape(X.shape, name, may_be_empty)
+    check_shape(X.shape, name, may_be_empty)
     if X.format in ("csr", "csc"):
         _check_compressed(X, name)
     matrix = X.tocsr()
     # A matrix of our own is asked, because the user's caches its answer and may have changed since.
-    matrix = type(matrix)((_as_floats(matrix.data, X, name), matrix.indices, matrix.indptr), shape=matrix.shape)
+    matrix = type(matrix)((as_floats(matrix.data, X, name), matrix.indices, matrix.indptr), shape=matrix.shape)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
@@ -105,38 +129,49 @@ def as_sparse_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = 
 
 def as_weights(weights: Any, name: str, size: int, each: str = "row") -> Doubles:
     """`size` finite weights, none negative and not all zero. A number stands for itself throughout."""
-    array = _as_array(weights, name)
+    array = as_array(weights, name)
     if array.ndim == 0:
         array = np.full(size, array)
     if array.shape != (size,):
         raise ValueError(f"{name} must have one value for each {each}, shape ({size},); got shape {array.shape}.")
-    values = _as_floats(array, None, name).astype(np.float64, copy=False)
+    values = as_floats(array, None, name).astype(np.float64, copy=False)
     if not (valid := (values >= 0) & (values < 1e290)).all():
         place = int(np.argmin(valid))
-        raise ValueError(f"{name} must be finite and not negative; got {values[place]} for {each} {place}.")
+        raise ValueError(
+            f"{name} must be finite and not negative, and below 1e290; got {values[place]} for {each} {place}."
+        )
     if not values.any():
         raise ValueError(f"{name} must have a weight above zero; all are zero.")
     return values
 
 
-def _as_array(X: Data, name: str) -> NDArray[Any]:
+def as_array(X: Data, name: str) -> NDArray[Any]:
+    if type(X) is np.ndarray:
+        return X
+    if hasattr(X, "collect"):
+        raise TypeError(f"{name} is a lazy frame: call its collect method first.")
     if hasattr(X, "columns"):
-        import narwhals.stable.v2 as nw
-
-        if nw.dependencies.is_into_dataframe(X) and len(set(X.columns)) == len(X.columns):
-            # Polars would turn dates into numbers, and both libraries would parse text.
-            for column, kind in nw.from_native(X, eager_only=True).schema.items():
-                if kind.is_temporal() or kind == nw.String:
-                    raise ValueError(f"{name} must hold numbers, but column {column!r} holds {kind} values.")
-    if hasattr(X, "mask") and isinstance(X, np.ndarray) and np.ma.is_masked(X):
-        raise ValueError(f"{name} has a masked (missing) value at row {np.argwhere(np.ma.getmask(X))[0, 0]}.")
+        _check_numeric_columns(X, name)
+    check_unmasked(X, name)
     try:
         return np.asarray(X)
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length: {error}") from None
 
 
-def _check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool) -> None:
+def _check_numeric_columns(X: Data, name: str) -> None:
+    """Polars would turn dates and categories into numbers, and both libraries would parse text."""
+    import narwhals.stable.v2 as nw
+
+    if nw.dependencies.is_into_dataframe(X) and len(set(X.columns)) == len(X.columns):
+        frame = nw.from_native(X, eager_only=True)
+        for column, kind in frame.schema.items():
+            words = kind in (nw.Categorical, nw.Enum) and frame.get_column(column).to_numpy().dtype.kind not in "biuf"
+            if kind.is_temporal() or kind == nw.String or words:
+                raise ValueError(f"{name} must hold numbers, but column {column!r} holds {kind} values.")
+
+
+def check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool = False) -> None:
     if len(shape) != 2:
         advice = f" Reshape your data: {name}.reshape(-1, 1) is one column and {name}.reshape(1, -1) is one row."
         raise ValueError(f"{name} must be 2-D, rows by columns; got shape {shape}.{advice * (len(shape) < 2)}")
@@ -148,12 +183,15 @@ def _check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool) -> None:
         raise ValueError(f"{name} has shape {shape}, but the limit is {MOST_IDS:,} rows and as many columns.")
 
 
-def _as_floats(array: NDArray[Any], X: Data, name: str) -> Floats:
+def as_floats(array: NDArray[Any], X: Data, name: str) -> Floats:
     kind = array.dtype.kind
     if kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}.")
     if kind not in "biufO":
         raise ValueError(f"{name} must hold numbers; got dtype {array.dtype}.")
+    if kind == "O" and any(issubclass(each, _NOT_NUMBERS) for each in set(map(type, array.flat))):
+        place, value = next(cell for cell in np.ndenumerate(array) if isinstance(cell[1], _NOT_NUMBERS))
+        raise ValueError(f"{name} must hold numbers, but has {value!r} at {_cell(X, *place)}.")
     dtype = np.float32 if kind == "f" and array.dtype.itemsize == 4 else np.float64
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array

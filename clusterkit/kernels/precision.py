@@ -56,13 +56,10 @@ def _typical_gap(*inputs: Rows | SparseRows) -> float:
 
 def narrow(distances: Floats, out: Floats) -> Floats:
     """Copy distances from the working precision into `out`, which may be narrower."""
-    try:
-        with np.errstate(over="raise"):
-            out[...] = distances
-    except FloatingPointError:
-        raise ValueError(
-            f"Distances as large as {distances.max():.3g} are beyond the range of float32: pass float64 data."
-        ) from None
+    largest = distances.max(initial=0, where=distances < np.inf)
+    if out.dtype == SINGLE and largest and not 1e-35 < largest <= np.finfo(SINGLE).max:
+        raise ValueError(f"Distances of up to {largest:.3g} are beyond the range of float32: pass float64 data.")
+    out[...] = distances
     return out
 
 

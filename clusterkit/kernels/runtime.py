@@ -65,9 +65,12 @@ def running(n_jobs: int | None, verbose: int = False) -> Iterator[native.Run]:
         bars.close()
 
 
-def check_memory(size: float, what: str, advice: str) -> None:
-    """Refuse a job of `size` bytes that would swap or be killed; overcommitting systems would let it start."""
-    if size > 2**26 and size > (available := native.available_memory("")):
+def check_memory(size: float, what: str, advice: str, margin: float = 1) -> None:
+    """Refuse a job of `size` bytes that would swap or be killed; overcommitting systems would let it start.
+
+    A mere estimate must be too large by a `margin`.
+    """
+    if size > 2**26 and size > margin * (available := native.available_memory("")):
         raise MemoryError(f"{what} needs {size / 2**30:,.1f} GiB, but {available / 2**30:,.1f} GiB is free. {advice}")
 
 

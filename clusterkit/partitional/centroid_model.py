@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.coordinates import Coordinates, read_rows
 from clusterkit.base.estimator import Clusterer, Seed, as_sample_weight
-from clusterkit.kernels.inputs import Rows, as_rows, check_same_columns, is_sparse
+from clusterkit.kernels.inputs import Rows, as_rows, check_same_columns, column_names, is_sparse
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
 from clusterkit.kernels.precision import SINGLE, result_dtype
 from clusterkit.kernels.runtime import check_memory, running
@@ -111,7 +111,7 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
         if isinstance(self.init, str):
             check_choice(self.init, "init", ("k-means++", "random"))
         elif not callable(self.init):
-            check_same_columns(X, self.init, "X and init")
+            check_same_columns(column_names(X), column_names(self.init), "X and init")
             start = self._read_start(self.init, d, run)
             if result_dtype(rows) == SINGLE and start.magnitude < 1e38:
                 start = start.astype(SINGLE)

@@ -108,8 +108,8 @@ class MiniBatchKMeans(CentroidModel):
             self.n_iter_ = math.ceil(self.n_steps_ * self._batch / population.size)
             self.inertia_ = self._inertia(mean_error * population.weight)
             self._finish(data, weights)
-            if self.compute_labels and self.inertia_ == 0:
-                self._warn_of_unused_centers(int(np.count_nonzero(np.bincount(self.labels_, weights))))
+            if self.compute_labels:
+                self._check_distinct_rows(data, weights)
         return self
 
     def partial_fit(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -147,6 +147,15 @@ class MiniBatchKMeans(CentroidModel):
         ):
             message = f"init_size={self.init_size} should be larger than n_clusters; using 3 * n_clusters."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+    def _check_distinct_rows(self, data: Coordinates, weights: Doubles | None) -> None:
+        """Batches can leave a centre unused on any data, so the rows are counted before they are blamed."""
+        used = int(np.count_nonzero(np.bincount(self.labels_, weights)))
+        if used < self.n_clusters:
+            marks = data.distances(self.cluster_centers_[:4], self.n_jobs)
+            marks = (marks if weights is None else marks[weights > 0]).astype(float)
+            if len(native.group_equal_rows(marks.round(6) if data.spherical else marks, data.run)[0]) < self.n_clusters:
+                self._warn_of_unused_centers(used)
 
     def _sample_size(self, population: "_Population") -> int:
         size = self.init_size or 3 * min(self.batch_size, population.size)

@@ -58,8 +58,7 @@ class DensePoints final : public Points<T> {
     std::vector<T> middle() const {
         Id ids[27];
         const T* sample[27];
-        // The stride of 10 mixes the ends of sorted data into every group of three.
-        for (Index i = 0; i < 27; ++i) ids[i] = (2 * (i * 10 % 27) + 1) * rows_.rows / 54;
+        for (Index i = 0; i < 27; ++i) ids[i] = middle_sample(i, rows_.rows);
         Buffer<T> scratch;
         point_to({ids, 27}, sample, scratch);
         return robust_middle(sample, rows_.columns);

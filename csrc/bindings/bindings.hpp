@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "core/context.hpp"
+#include "core/csr.hpp"
 #include "core/machine.hpp"
 
 namespace clusterkit::bindings {
@@ -46,32 +47,90 @@ const T* as_optional(const std::optional<Array<T>>& array, Index size) {
     return array ? array->data() : nullptr;
 }
 
+using OptionalWeights = std::optional<Array<double>>;
+
+template <class T>
+Csr<T> as_csr(const Array<T>& values, const Array<Id>& indices, const Array<std::int64_t>& starts, Index columns) {
+    require(starts.size() > 0 && columns > 0, "the matrix has no columns");
+    return {values.data(), indices.data(), starts.data(), starts.size() - 1, columns};
+}
+
+/// An array that the call makes, with a pointer to it that can be used without the GIL.
+template <class T>
+struct Result {
+    explicit Result(py::array::ShapeContainer shape)
+        : array(std::move(shape)), data(array.mutable_data()), size(array.size()) {}
+    Span<T> span() const { return {data, data + size}; }
+
+    Array<T> array;
+    T* data;
+    Index size;
+};
+
+template <class T>
+Array<T> as_array(const std::vector<T>& values) {
+    return Array<T>(values.size(), values.data());
+}
+
 /// How Python wants a call run: its `n_jobs`, and a callable that takes (stage, done, total) or None.
 struct Run {
     int n_jobs;
     py::object progress;
 };
 
-/// Returns `work(context)`, run without the GIL. Pending signals, Ctrl-C among them, cancel it.
+/// Lets go of the GIL for a scope.
+class Released {
+  public:
+    ~Released() { retake(); }
+
+    /// Runs `action` with the GIL.
+    template <class Action>
+    void with_gil(Action action) {
+        struct Release {
+            Released& owner;
+            ~Release() { owner.state_ = PyEval_SaveThread(); }
+        };
+        retake();
+        const Release release{*this};
+        action();
+    }
+
+  private:
+    /// A closing interpreter ends its daemon threads here, by an unwinding that would abort the process on its way
+    /// through native code. They wait for the exit instead.
+    void retake() noexcept {
+        try {
+            PyEval_RestoreThread(state_);
+        } catch (...) {
+            for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+        }
+    }
+
+    PyThreadState* state_ = PyEval_SaveThread();
+};
+
+/// Returns `work(context)`, run without the GIL unless it calls Python, in which case it is not `threaded`. Pending
+/// signals, Ctrl-C among them, cancel it.
 template <class Work>
 auto without_gil(const Run& run, Work work, bool threaded = true) {
-    const auto observer = [&run](const char* stage, Index done, Index total) {
-        const py::gil_scoped_acquire gil;
+    const auto report = [&run](const char* stage, Index done, Index total) {
         if (PyErr_CheckSignals() != 0) throw py::error_already_set();
         if (stage && !run.progress.is_none()) run.progress(stage, done, total);
     };
-    const Context context(threaded ? thread_count(run.n_jobs) : 1, observer);
-    const auto released = [&] {
-        const py::gil_scoped_release no_gil;
-        return work(context);
+    std::optional<Released> released;
+    const Context context(threaded ? thread_count(run.n_jobs) : 1, [&](const char* stage, Index done, Index total) {
+        released ? released->with_gil([&] { report(stage, done, total); }) : report(stage, done, total);
+    });
+    const auto finish = [&] {
+        released.reset();
+        if (!run.progress.is_none()) context.report_to(report);
     };
-    if constexpr (std::is_void_v<decltype(released())>) {
-        released();
-        context.report_to(observer);
+    if (threaded) released.emplace();
+    if constexpr (std::is_void_v<decltype(work(context))>) {
+        work(context), finish();
     } else {
-        auto result = released();
-        context.report_to(observer);
-        return result;
+        auto result = work(context);
+        return finish(), std::move(result);
     }
 }
 
@@ -92,6 +151,9 @@ std::string with_bits(const char* name) {
 
 void bind_spaces(py::module_& module);
 void bind_points(py::module_& module);
+void bind_neighbors(py::module_& module);
+void bind_trees(py::module_& module);
+void bind_density(py::module_& module);
 
 }  // namespace clusterkit::bindings
 

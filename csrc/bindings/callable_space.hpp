@@ -7,7 +7,7 @@
 
 namespace clusterkit::bindings {
 
-/// Python objects under a Python function. It takes the GIL for each block, so one thread is all it can use.
+/// Python objects under a Python function. Calls on it keep the GIL, and so have one thread.
 class CallableSpace final : public Space<double> {
   public:
     CallableSpace(py::tuple items, py::object function) : items_(std::move(items)), function_(std::move(function)) {}
@@ -26,10 +26,9 @@ class CallableSpace final : public Space<double> {
         void load(Selection items) override { items_ = items; }
 
         void distances(const Space<double>& queries, Selection rows, double* const* out) override {
-            const py::gil_scoped_acquire gil;
             for (Index i = 0; i < rows.size(); ++i) {
                 for (Index j = 0; j < items_.size(); ++j) {
-                    out[i][j] = space_.call(static_cast<const CallableSpace&>(queries), rows[i], items_[j]);
+                    out[i][j] = space_.call(dynamic_cast<const CallableSpace&>(queries), rows[i], items_[j]);
                 }
             }
         }
@@ -43,12 +42,13 @@ class CallableSpace final : public Space<double> {
         if (PyErr_CheckSignals() != 0) throw py::error_already_set();
         const py::object result = function_(queries.items_[row], items_[item]);
         const double distance = PyFloat_AsDouble(result.ptr());
-        if (std::isnan(distance) || (distance == -1 && PyErr_Occurred())) {
+        if (!(distance >= 0)) {
             PyErr_Clear();
             throw py::value_error(
-                py::str("metric returned {!r} for rows {} and {}; it must return a number.").format(result, row, item));
+                py::str("metric returned {!r} for rows {} and {}; it must return a number of at least 0.")
+                    .format(result, row, item));
         }
-        return distance;
+        return distance + 0.0;  // Not -0, whose bits would sort last.
     }
 
     py::tuple items_;

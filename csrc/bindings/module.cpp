@@ -27,4 +27,7 @@ PYBIND11_MODULE(_clusterkit_native, module) {
 
     bind_spaces(module);
     bind_points(module);
+    bind_neighbors(module);
+    bind_trees(module);
+    bind_density(module);
 }

@@ -9,14 +9,6 @@
 namespace clusterkit::bindings {
 namespace {
 
-using OptionalWeights = std::optional<Array<double>>;
-
-template <class T>
-Csr<T> as_csr(const Array<T>& values, const Array<Id>& indices, const Array<std::int64_t>& starts, Index columns) {
-    require(starts.size() > 1 && columns > 0, "the matrix is empty");
-    return {values.data(), indices.data(), starts.data(), starts.size() - 1, columns};
-}
-
 template <class T>
 Matrix<const T> as_centers(const Array<T>& array, Index dimension) {
     const Matrix<const T> centers = as_matrix(array);

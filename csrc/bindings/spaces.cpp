@@ -4,6 +4,7 @@
 #include "bindings/callable_space.hpp"
 #include "space/dense.hpp"
 #include "space/pairwise.hpp"
+#include "space/precomputed.hpp"
 #include "space/rows.hpp"
 
 namespace clusterkit::bindings {
@@ -22,6 +23,14 @@ void bind_rows(py::module_& module) {
         without_gil(run,
                     [&, out = scales.mutable_data()](const Context& context) { inverse_norms(rows, out, context); });
         return scales;
+    });
+    module.def("group_equal_rows", [](const Array<T>& array, const Run& run) {
+        const Matrix<const T> rows = as_matrix(array);
+        const Result<Index> groups({rows.rows});
+        return py::make_tuple(
+            as_array(
+                without_gil(run, [&](const Context& context) { return group_equal_rows(rows, groups.data, context); })),
+            groups.array);
     });
     module.def("normalize_rows", [](const Array<T>& array, const std::optional<Array<double>>& weights, bool center,
                                     Array<T>& result, const Run& run) {
@@ -46,6 +55,27 @@ void bind_space(py::module_& module) {
         return borrowing<Space<T>>(std::make_unique<DenseSpace<T>>(rows, magnitude, measure), array, weights);
     });
 
+    module.def("matrix_space", [](const Array<T>& distances, Index rows, Index columns, MatrixLayout layout) {
+        require(distances.size() == (layout == MatrixLayout::kCondensed ? rows * (rows - 1) / 2 : rows * columns),
+                "the distances have the wrong shape");
+        return borrowing(matrix_space<T>({distances.data(), rows, columns}, layout), distances);
+    });
+    module.def("graph_space",
+               [](const Array<T>& values, const Array<Id>& indices, const Array<std::int64_t>& starts, Index columns) {
+                   return borrowing<Space<T>>(std::make_unique<GraphSpace<T>>(as_csr(values, indices, starts, columns)),
+                                              values, indices, starts);
+               });
+    module.def("find_asymmetry", [](const Array<T>& array, const Run& run) {
+        const Matrix<const T> square = as_matrix(array);
+        require(square.rows == square.columns && square.rows > 0, "the matrix is not square");
+        const Edge worst = without_gil(run, [&](const Context& context) { return find_asymmetry(square, context); });
+        return std::tuple(worst.weight, worst.low, worst.high);
+    });
+    module.def("find_negative", [](const Array<T>& array, const Run& run) {
+        const Span<const T> values(array.data(), array.size());
+        return without_gil(run, [&](const Context& context) { return find_negative(values, context); });
+    });
+
     module.def("cdist", [](const Space<T>& a, const Space<T>& b, Array<T>& result, const Run& run) {
         const Matrix<T> out = as_output(result, a.size(), b.size());
         without_gil(run, [&](const Context& context) { cdist(a, b, out, context); }, a.threaded());
@@ -55,6 +85,14 @@ void bind_space(py::module_& module) {
         without_gil(
             run, [&, out = result.mutable_data()](const Context& context) { pdist(space, out, context); },
             space.threaded());
+    });
+    module.def("distance_sums", [](const Space<T>& space, const OptionalWeights& weights, const Run& run) {
+        require(space.size() > 0, "the space is empty");
+        const Weights by_item{as_optional(weights, space.size())};
+        const Result<double> sums({space.size()});
+        without_gil(
+            run, [&](const Context& context) { distance_sums(space, by_item, sums.data, context); }, space.threaded());
+        return sums.array;
     });
     module.def("nearest_items", [](const Space<T>& queries, const Space<T>& centers, const Run& run) {
         require(centers.size() > 0, "there are no centres");
@@ -82,6 +120,12 @@ void bind_spaces(py::module_& module) {
         .value("BRAYCURTIS", kBrayCurtis)
         .value("HAMMING", kHamming)
         .value("DOT", kDot)
+        .finalize();
+    py::native_enum<MatrixLayout>(module, "Layout", "enum.Enum")
+        .value("RECTANGLE", MatrixLayout::kRectangle)
+        .value("SYMMETRIC", MatrixLayout::kSymmetric)
+        .value("UPPER", MatrixLayout::kUpper)
+        .value("CONDENSED", MatrixLayout::kCondensed)
         .finalize();
     bind_rows<double>(module), bind_rows<float>(module);
     bind_space<double>(module), bind_space<float>(module);

@@ -36,7 +36,9 @@ class Context {
     void cancel() const { cancelled_ = true; }
 
     /// Starts a stage of `total` steps. Only the owner's thread may call it.
-    void begin(const char* stage, Index total) const { stage_ = stage, total_ = total, done_ = 0; }
+    void begin(const char* stage, Index total) const {
+        if (total > 0) stage_ = stage, total_ = total, done_ = 0;
+    }
     void advance(Index steps = 1) const { done_.fetch_add(steps, std::memory_order_relaxed); }
 
     /// Hands the present stage to `observer`, however recently the last report was made.

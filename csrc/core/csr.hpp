@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/views.hpp"
 
 namespace clusterkit {
@@ -13,6 +15,11 @@ struct Csr {
     Index rows, columns;
 
     Range entries(Index row) const { return {starts[row], starts[row + 1]}; }
+
+    /// The row's first entry in `column` or beyond; the row's end if there is none.
+    Index first_from(Index row, Index column) const {
+        return std::lower_bound(indices + starts[row], indices + starts[row + 1], column) - indices;
+    }
 };
 
 }  // namespace clusterkit

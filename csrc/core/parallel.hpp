@@ -33,6 +33,29 @@ double parallel_sum(const Context& context, Index size, Index grain, Body body) 
     return sum;
 }
 
+/// The indices below `size` that pass `test`, in order.
+template <class Test>
+std::vector<Id> parallel_filter(const Context& context, Index size, Test test) {
+    constexpr Index kGrain = 8192;
+    std::vector<std::vector<Id>> parts(ceil_div(size, kGrain));
+    parallel_ranges(context, size, kGrain, [&](Range range, int) {
+        Id passed[kGrain], *end = passed;
+        for (Index i = range.begin; i < range.end; ++i) *end = i, end += bool(test(i));
+        parts[range.begin / kGrain].assign(passed, end);
+    });
+    std::vector<Id> all;
+    for (const std::vector<Id>& part : parts) all.insert(all.end(), part.begin(), part.end());
+    return all;
+}
+
+/// Calls `body(i)` for each i below `size`, where a call takes a few cycles.
+template <class Body>
+void parallel_each(const Context& context, Index size, Body body) {
+    parallel_ranges(context, size, 8192, [&](Range range, int) {
+        for (Index i = range.begin; i < range.end; ++i) body(i);
+    });
+}
+
 /// How many items of about `cycles` each make a task that is worth handing to another thread.
 inline Index grain_for(Index cycles) { return std::max<Index>(1, 40'000 / std::max<Index>(cycles, 1)); }
 

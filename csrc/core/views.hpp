@@ -27,6 +27,16 @@ class Selection {
     Index size() const { return size_; }
     Id operator[](Index i) const { return ids_ ? ids_[first_ + i] : first_ + i; }
 
+    /// Calls `visit(position, item)` in order, in a loop that the compiler can vectorise for a range.
+    template <class Visit>
+    void for_each(Visit visit) const {
+        if (ids_) {
+            for (Index i = 0; i < size_; ++i) visit(i, ids_[first_ + i]);
+        } else {
+            for (Index i = 0; i < size_; ++i) visit(i, first_ + i);
+        }
+    }
+
     /// The items at the given positions.
     Selection part(Range positions) const {
         Selection some = *this;

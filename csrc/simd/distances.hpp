@@ -90,38 +90,51 @@ void pairs(const Measure<T>& measure, const T* const* a, const T* const* b, Inde
     });
 }
 
-/// One run of columns from `f` on, for R rows against V panels, all in registers. The panels follow one another, or
-/// lie side by side in a tile.
-template <bool kInTile, class State, int R, int V, class T, class WeightOf>
+/// How the two sides of a block lie in memory.
+enum class Layout {
+    kRowsAndPanels,  ///< Plain rows, against panels that follow one another.
+    kRowsAndTile,    ///< Plain rows, against part of a tile.
+    kLanesAndPanels  ///< Rows that are themselves lanes of panels, against panels.
+};
+
+/// One run of columns from `f` on, for R rows against V vectors of rows, all in registers.
+template <Layout L, class State, int R, int V, class T, class WeightOf>
 CK_INLINE void cross_run(State (&states)[R][V], const Measure<T>& measure, WeightOf weight_of, const T* const* rows,
                          const T* panels, Index f) {
+    constexpr int W = kLanes<T>;
     const Index d = measure.dimension, end = min(d, f + kRun);
     do {
         Vec<T> columns[V];
         CK_UNROLL
         for (int v = 0; v < V; ++v)
-            columns[v] = load(panels + (kInTile ? f * kTile + v * kLanes<T> : (v * d + f) * kLanes<T>));
+            columns[v] = load(panels + (L == Layout::kRowsAndTile ? f * kTile + v * W : (v * d + f) * W));
         CK_UNROLL
         for (int r = 0; r < R; ++r) {
-            const Vec<T> value = splat(rows[r][f]);
+            const Vec<T> value = splat(rows[r][L == Layout::kLanesAndPanels ? f * W : f]);
             CK_UNROLL
             for (int v = 0; v < V; ++v) states[r][v].add(value, columns[v], weight_of(f), measure.power);
         }
     } while (++f < end);
 }
 
-/// A single panel may have as few as `last` lanes that are wanted.
-template <class State, int R, int V, bool kInTile = false, class T, class WeightOf>
-CK_INLINE void cross_block(const Measure<T>& measure, WeightOf weight_of, const T* const* rows, const T* panels,
-                           T* const* out, Index column, int last) {
-    State states[R][V];
-    cross_run<kInTile>(states, measure, weight_of, rows, panels, 0);
+template <Layout L, class State, int R, int V, class T, class WeightOf>
+CK_INLINE void cross_states(State (&states)[R][V], const Measure<T>& measure, WeightOf weight_of, const T* const* rows,
+                            const T* panels) {
+    cross_run<L>(states, measure, weight_of, rows, panels, 0);
     for (Index f = kRun; __builtin_expect(f < measure.dimension, false); f += kRun) {
         State more[R][V];
-        cross_run<kInTile>(more, measure, weight_of, rows, panels, f);
+        cross_run<L>(more, measure, weight_of, rows, panels, f);
         CK_UNROLL
         for (int i = 0; i < R * V; ++i) states[i / V][i % V].merge(more[i / V][i % V], measure.power);
     }
+}
+
+/// A single panel may have as few as `last` lanes that are wanted.
+template <class State, int R, int V, Layout L = Layout::kRowsAndPanels, class T, class WeightOf>
+CK_INLINE void cross_block(const Measure<T>& measure, WeightOf weight_of, const T* const* rows, const T* panels,
+                           T* const* out, Index column, int last) {
+    State states[R][V];
+    cross_states<L>(states, measure, weight_of, rows, panels);
     CK_UNROLL
     for (int r = 0; r < R; ++r) {
         T* const row = out[r] + column;

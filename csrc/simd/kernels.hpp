@@ -69,6 +69,33 @@ struct Transfer {
 /// Traffic counts what leaves as well as what enters.
 enum Tally { kCount, kWeight, kSquares, kWeightTraffic, kSquaresTraffic, kTallies };
 
+/// What a scan of one leaf found. Only the entries that the masks name are meaningful.
+template <class T>
+struct Hits {
+    TileMask queries;                  ///< Those that found anything.
+    TileMask items[kTile];             ///< For each of them, which of the leaf's items.
+    alignas(64) T keys[kTile][kTile];  ///< By query and item.
+};
+
+/// The least and the greatest value in each column of some rows.
+template <class T>
+struct Box {
+    const T *low, *high;
+};
+
+/// The queries whose limit a lower bound does not pass, and those of them whose limit it equals.
+struct Reach {
+    TileMask within, ties;
+};
+
+constexpr Index kLongestShortlist = 96;
+
+/// Sorted lists of (key, tag), one for each query. Keys are the bits of doubles that are not negative.
+struct Shortlists {
+    std::int64_t *keys, *tags;
+    Index length, stride;  ///< The stride is a multiple of 8.
+};
+
 template <class T>
 struct TypedKernels {
     Index lanes;
@@ -81,6 +108,8 @@ struct TypedKernels {
     void (*pairs)(const Measure<T>&, const T* const* a, const T* const* b, Index count, T* out);
 
     Extent (*extent)(const T* values, Index count);
+    /// Writes the least value of each of the d columns of some rows, and then the greatest of each.
+    void (*bound)(const T* const* rows, Index count, Index d, T* box);
     /// The first position of the least value.
     Index (*argmin)(const T* values, Index count);
     /// The sum of the squares, in double precision.
@@ -98,6 +127,21 @@ struct TypedKernels {
 
     /// Makes a tile of (row - origin) * unit for kTile rows, and their norms.
     void (*sketch)(const T* const* rows, Index d, const T* origin, T unit, float* tile, float* norms);
+
+    // In these, up to kTile queries come as panels. An item is a hit if its key is at most the query's limit, or its
+    // own if there are `item_limits`.
+
+    /// Bounds the key from each query to any row in a box by that to the box, times `factor`, and at least `floor`.
+    Reach (*near_box)(const Measure<T>&, const T* queries, TileMask, Box<T>, T factor, T floor, const T* limits);
+    /// The queries whose key to the farthest corner of a box, times `factor`, is within their limit.
+    TileMask (*around_box)(const Measure<T>&, const T* queries, TileMask, Box<T>, T factor, const T* limits);
+    /// Finds the hits among `size` rows, whose panels are padded to a multiple of 32 rows.
+    void (*scan_leaf)(const Measure<T>&, const T* queries, TileMask, const T* leaf, Index size, const T* limits,
+                      const T* item_limits, Hits<T>&);
+    /// Turns kTile limits on squared distances into limits on the estimates of them. Negative ones admit nothing.
+    void (*limit_estimates)(const T* limits, T unit, const Tolerance&, float* out);
+    /// Inserts each hit in its query's list, tagged (ids[item] << 32) + first + item, and lowers `limits` to match.
+    void (*shortlist)(const Hits<T>&, const Id* ids, Index first, const Shortlists&, T* limits);
 };
 
 struct Kernels {
@@ -105,6 +149,17 @@ struct Kernels {
     TypedKernels<float> f32;
     TypedKernels<double> f64;
 
+    /// Sets items[q] to those of the `real` items whose estimate is within a limit, for each chosen query q, whose
+    /// estimates come in turn. Returns the queries that have any.
+    TileMask (*within_limits)(const float* estimates, TileMask queries, TileMask real, const float* limits,
+                              const float* item_limits, TileMask* items);
+    /// Which of kTile values equal `value`.
+    TileMask (*matching)(const Id* values, Id value);
+    /// ranks[i] = how many of the values are less than values[i], in O(count^2 / lanes). Both are padded to 16.
+    void (*rank)(const Id* values, Index count, Id* ranks);
+
+    /// Adds (row - base) to `sum` for the chosen ones of some consecutive rows.
+    void (*add_offsets)(const double* rows, TileMask chosen, const double* base, Index d, double* sum);
     /// Counts a transfer of this weight and square in a cluster's tallies.
     void (*add_tallies)(double* tallies, double weight, double square);
 

@@ -25,6 +25,19 @@ Extent extent(const T* values, Index count) {
 }
 
 template <class T>
+void bound(const T* const* rows, Index count, Index d, T* box) {
+    for (Index f = 0; f < d; f += kLanes<T>) {
+        const int lanes = min<Index>(d - f, kLanes<T>);
+        Vec<T> low = splat(T(kInfinity)), high = -low;
+        for (Index i = 0; i < count; ++i) {
+            const Vec<T> values = load_first(rows[i] + f, lanes);
+            low = min(low, values), high = max(high, values);
+        }
+        store_first(box + f, low, lanes), store_first(box + d + f, high, lanes);
+    }
+}
+
+template <class T>
 Index argmin(const T* values, Index count) {
     constexpr int W = kLanes<T>;
     const Index whole = count / W * W;
@@ -67,6 +80,17 @@ double weighted_sum(const T* values, const double* weights, Index count) {
     double sum = total(lanes);
     for (; i < count; ++i) sum += values[i] * (weights ? weights[i] : 1.0);
     return sum;
+}
+
+void add_offsets(const double* rows, TileMask chosen, const double* base, Index d, double* sum) {
+    for (Index f = 0; f < d; f += kLanes<double>) {
+        const int lanes = min<Index>(d - f, kLanes<double>);
+        const Doubles origin = load_first(base + f, lanes);
+        Doubles offsets{};
+        for (TileMask left = chosen; left; left &= left - 1)
+            offsets += load_first(rows + __builtin_ctzll(left) * d + f, lanes) - origin;
+        for (int i = 0; i < lanes; ++i) sum[f + i] += offsets[i];
+    }
 }
 
 CK_INLINE void add_tallies(double* tallies, double weight, double square) {

@@ -102,8 +102,7 @@ TileMask differing(const Id* a, const Id* b, Index count) {
     TileMask mask = 0;
     for (Index i = 0; i < count; i += W) {
         const int lanes = min<Index>(count - i, W);
-        const Ints unequal = load_up_to(a + i, lanes) != load_up_to(b + i, lanes);
-        mask |= TileMask{at_most(__builtin_convertvector(unequal, Floats), splat(-1.0f))} << i;
+        mask |= TileMask{~equal(load_up_to(a + i, lanes), load_up_to(b + i, lanes)) & ((1u << W) - 1)} << i;
     }
     return mask;
 }

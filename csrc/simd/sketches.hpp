@@ -63,7 +63,7 @@ CK_INLINE void float_cross_by(const float* const* rows, Index count, const float
         CK_UNROLL
         for (int r = 0; r < R; ++r) values[r] = rows[r] + 1, lines[r] = out + r * kTile;
         for (int j = 0; j < kTile; j += V * W) {
-            cross_block<Squared<float>, R, V, true>(
+            cross_block<Squared<float>, R, V, Layout::kRowsAndTile>(
                 squared, [](Index) { return Unweighted{}; }, values, tile + kTile + j, lines, j, W);
         }
     }

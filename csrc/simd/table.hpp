@@ -4,6 +4,7 @@
 // inline function from outside, or the linker could hand wide instructions to a baseline caller.
 
 #include "simd/distances.hpp"
+#include "simd/leaves.hpp"
 #include "simd/rows.hpp"
 #include "simd/search.hpp"
 #include "simd/sketches.hpp"
@@ -19,6 +20,7 @@ constexpr TypedKernels<T> make_typed() {
         .cross = cross<T>,
         .pairs = pairs<T>,
         .extent = extent<T>,
+        .bound = bound<T>,
         .argmin = argmin<T>,
         .squared_norm = squared_norm<T>,
         .weighted_sum = weighted_sum<T>,
@@ -26,6 +28,11 @@ constexpr TypedKernels<T> make_typed() {
         .sparse_float_dots = sparse_dots<T, float>,
         .sparse_double_dots = sparse_dots<T, double>,
         .sketch = sketch<T>,
+        .near_box = near_box<T>,
+        .around_box = around_box<T>,
+        .scan_leaf = scan_leaf<T>,
+        .limit_estimates = limit_estimates<T>,
+        .shortlist = shortlist<T>,
     };
 }
 
@@ -34,6 +41,10 @@ constexpr Kernels make_table(const char* name) {
         .name = name,
         .f32 = make_typed<float>(),
         .f64 = make_typed<double>(),
+        .within_limits = within_limits,
+        .matching = matching,
+        .rank = rank,
+        .add_offsets = add_offsets,
         .add_tallies = add_tallies,
         .quantize = quantize,
         .float_cross = float_cross,

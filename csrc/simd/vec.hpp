@@ -177,6 +177,15 @@ CK_INLINE unsigned at_most(V a, V b) {
 #endif
 }
 
+/// Bit i tells whether a[i] == b[i].
+CK_INLINE unsigned equal(Ints a, Ints b) {
+#if CLUSTERKIT_VECTOR_BYTES == 64
+    return _mm512_cmpeq_epi32_mask((__m512i)a, (__m512i)b);
+#else
+    return at_most(__builtin_convertvector(a == b, Floats), splat(-1.0f));
+#endif
+}
+
 /// Adds to each lane of `sum` the two products of the 16-bit halves of a and b.
 CK_INLINE Ints add_pair_products(Ints sum, Ints a, Ints b) {
 #if CLUSTERKIT_VECTOR_BYTES == 64

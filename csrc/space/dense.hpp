@@ -27,7 +27,13 @@ class DenseSpace final : public Space<T> {
 
     /// Whether distances rise with the Euclidean distance between the rows, as `from_squared` tells.
     bool euclidean() const { return measure_.formula == simd::Formula::kSquared && !measure_.weights; }
-    T from_squared(T squared) const { return measure_.root ? std::sqrt(squared) : squared / measure_.divisor; }
+    void from_squared(Span<T> values) const {
+        if (measure_.root) {
+            for (T& value : values) value = std::sqrt(value);
+        } else {
+            for (const T divisor = measure_.divisor; T& value : values) value /= divisor;
+        }
+    }
 
   private:
     Matrix<const T> rows_;

@@ -1,7 +1,6 @@
 #include "space/pairwise.hpp"
 
-#include "core/buffer.hpp"
-#include "core/parallel.hpp"
+#include "simd/kernels.hpp"
 
 namespace clusterkit {
 namespace {
@@ -21,9 +20,6 @@ struct Scratch {
         batch->distances(queries, rows, out.data());
     }
 };
-
-/// Where the pair (i, j), i < j, is in the condensed form of n items.
-Index condensed(Index n, Index i, Index j) { return i * (2 * n - i - 1) / 2 + (j - i - 1); }
 
 }  // namespace
 
@@ -65,7 +61,7 @@ void pdist(const Space<T>& space, T* out, const Context& context) {
         const auto fill = [&](Range rows, Range columns) {
             for (Index left = columns.begin; left < columns.end; left += width) {
                 const Range part{left, std::min(columns.end, left + width)};
-                scratch[worker].block(space, rows, part, [&](Index i) { return out + condensed(n, i, left); });
+                scratch[worker].block(space, rows, part, [&](Index i) { return out + condensed_place(n, i, left); });
                 context.advance(rows.size() * part.size());
                 context.check();
             }
@@ -76,7 +72,7 @@ void pdist(const Space<T>& space, T* out, const Context& context) {
             if (end - top > 1) {
                 scratch[worker].block(space, {top, end - 1}, {top, end}, [&](Index i) { return square[i - top]; });
                 for (Index i = top; i < end - 1; ++i) {
-                    std::copy_n(&square[i - top][i + 1 - top], end - i - 1, out + condensed(n, i, i + 1));
+                    std::copy_n(&square[i - top][i + 1 - top], end - i - 1, out + condensed_place(n, i, i + 1));
                     context.advance(end - i - 1);
                 }
             }
@@ -86,7 +82,16 @@ void pdist(const Space<T>& space, T* out, const Context& context) {
     });
 }
 
+template <class T>
+void distance_sums(const Space<T>& space, Weights weights, double* sums, const Context& context) {
+    std::fill_n(sums, space.size(), 0);
+    scan_distances(space, space, context, [&](Index row, Range columns, const T* distances) {
+        sums[row] += simd::typed<T>().weighted_sum(distances, weights.from(columns.begin), columns.size());
+    });
+}
+
 #define INSTANTIATE(T)                                                                \
+    template void distance_sums(const Space<T>&, Weights, double*, const Context&);   \
     template void cdist(const Space<T>&, const Space<T>&, Matrix<T>, const Context&); \
     template void pdist(const Space<T>&, T*, const Context&);                         \
     template Index band_size(const Space<T>&, Index, Index, const Context&);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "core/context.hpp"
+#include "core/buffer.hpp"
+#include "core/parallel.hpp"
 #include "space/space.hpp"
 
 namespace clusterkit {
@@ -13,9 +14,47 @@ void cdist(const Space<T>& a, const Space<T>& b, Matrix<T> out, const Context& c
 template <class T>
 void pdist(const Space<T>& space, T* out, const Context& context);
 
+/// Where the pair (i, j), i < j, is in the condensed form of n items.
+inline Index condensed_place(Index n, Index i, Index j) { return i * (2 * n - i - 1) / 2 + (j - i - 1); }
+
 /// How many rows to set against a batch of `columns` items in one go: enough to pay for loading it, and few
 /// enough to share out the work and to notice a cancellation.
 template <class T>
 Index band_size(const Space<T>& space, Index rows, Index columns, const Context& context);
+
+/// Calls `visit(row, columns, distances)` for each query and each run of items, the runs of one query in order and on
+/// one thread. Holds only a few lines of the matrix at a time.
+template <class T, class Visit>
+void scan_distances(const Space<T>& queries, const Space<T>& items, const Context& context, Visit visit) {
+    constexpr Index kLines = 16;
+    const Index k = items.size(), width = std::min({k, items.batch_size(), Index{1024}});
+    struct Scratch {
+        std::unique_ptr<Batch<T>> batch;
+        Buffer<T> block;
+        Index loaded = -1;
+    };
+    PerWorker<Scratch> scratch(context, [&] { return Scratch{items.batch(), Buffer<T>(kLines * width)}; });
+    parallel_ranges(context, queries.size(), band_size(items, queries.size(), width, context),
+                    [&](Range band, int worker) {
+                        auto& [batch, block, loaded] = scratch[worker];
+                        T* lines[kLines];
+                        for (Index i = 0; i < kLines; ++i) lines[i] = &block[i * width];
+                        for (Index left = 0; left < k; left += width) {
+                            const Range columns{left, std::min(k, left + width)};
+                            if (loaded != left) batch->load(columns), loaded = left;
+                            for (Index top = band.begin; top < band.end; top += kLines) {
+                                const Range rows{top, std::min(band.end, top + kLines)};
+                                batch->distances(queries, rows, lines);
+                                for (Index i = rows.begin; i < rows.end; ++i) visit(i, columns, lines[i - top]);
+                            }
+                            context.check();
+                        }
+                        context.advance(band.size());
+                    });
+}
+
+/// Each item's weighted sum of distances to all the items.
+template <class T>
+void distance_sums(const Space<T>& space, Weights weights, double* sums, const Context& context);
 
 }  // namespace clusterkit

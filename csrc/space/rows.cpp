@@ -1,8 +1,10 @@
 #include "space/rows.hpp"
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 
+#include "core/buffer.hpp"
 #include "core/parallel.hpp"
 
 namespace clusterkit {
@@ -79,10 +81,38 @@ Index normalize_rows(Matrix<const T> rows, Weights weights, bool center, Matrix<
     return first == failures.end() ? -1 : *first;
 }
 
-#define INSTANTIATE(T)                                                     \
-    template simd::Extent extent(Span<const T>, const Context&);           \
-    template double inverse_norm(const T*, Index);                         \
-    template void inverse_norms(Matrix<const T>, double*, const Context&); \
+template <class T>
+std::vector<Index> group_equal_rows(Matrix<const T> rows, Index* groups, const Context& context) {
+    const int bits = std::bit_width(std::size_t(rows.rows + rows.rows / 2) | 1);
+    parallel_ranges(context, rows.rows, grain_for(4 * rows.columns), [&](Range range, int) {
+        for (Index i = range.begin; i < range.end; ++i) {
+            std::uint64_t hash = 0;
+            for (Index f = 0; f < rows.columns; ++f) {
+                hash ^= std::bit_cast<std::uint64_t>(rows[i][f] + 0.0);
+                hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+            }
+            groups[i] = hash >> (64 - bits);
+        }
+    });
+    const Buffer<Id> slots(Index{1} << bits, -1);
+    std::vector<Index> firsts;
+    for (Index i = 0; i < rows.rows; ++i) {
+        if (i % 65536 == 0) context.check();
+        __builtin_prefetch(&slots[groups[std::min(i + 16, rows.rows - 1)]]);
+        Index slot = groups[i];
+        while (slots[slot] >= 0 && !std::equal(rows[i], rows[i + 1], rows[firsts[slots[slot]]]))
+            slot = (slot + 1) & (slots.size() - 1);
+        if (slots[slot] < 0) slots[slot] = firsts.size(), firsts.push_back(i);
+        groups[i] = slots[slot];
+    }
+    return firsts;
+}
+
+#define INSTANTIATE(T)                                                                     \
+    template std::vector<Index> group_equal_rows(Matrix<const T>, Index*, const Context&); \
+    template simd::Extent extent(Span<const T>, const Context&);                           \
+    template double inverse_norm(const T*, Index);                                         \
+    template void inverse_norms(Matrix<const T>, double*, const Context&);                 \
     template Index normalize_rows(Matrix<const T>, Weights, bool, Matrix<T>, const Context&);
 INSTANTIATE(float)
 INSTANTIATE(double)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "core/context.hpp"
 #include "simd/kernels.hpp"
 
@@ -21,5 +23,9 @@ void inverse_norms(Matrix<const T> rows, double* out, const Context& context);
 /// the root of its weight. Works in double precision. Returns the first row that has no direction, or -1.
 template <class T>
 Index normalize_rows(Matrix<const T> rows, Weights weights, bool center, Matrix<T> out, const Context& context);
+
+/// Numbers the distinct rows in order of appearance, in O(n d) by hashing. Returns the first row of each group.
+template <class T>
+std::vector<Index> group_equal_rows(Matrix<const T> rows, Index* groups, const Context& context);
 
 }  // namespace clusterkit

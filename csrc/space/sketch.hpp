@@ -31,6 +31,9 @@ double rounding_error(Index d);
 template <class T>
 std::vector<T> robust_middle(const T* const* rows, Index d);
 
+/// The rows that `robust_middle` should get of n. The stride of 10 mixes the ends of sorted data into every three.
+inline Index middle_sample(Index i, Index n) { return (2 * (i * 10 % 27) + 1) * n / 54; }
+
 /// Makes sketches in one frame and compares them. A *tile* is the sketch of kTile rows side by side; a *probe* is
 /// the sketch of one row. Each is an array of floats that the caller owns, and starts with the norms. Distances are in
 /// multiples of 1 / unit.

@@ -36,7 +36,7 @@ class Space {
     virtual Index cost() const = 0;
     /// How many items a batch should hold at most, to stay in cache.
     virtual Index batch_size() const = 0;
-    /// Whether several threads gain from working on it.
+    /// False if it calls Python, and so must be used on the calling thread with the GIL.
     virtual bool threaded() const { return true; }
 
     virtual std::unique_ptr<Batch<T>> batch() const = 0;

@@ -27,17 +27,26 @@ CLASSES = [
 # Whichever of these an estimator has suit the three groups of `ROWS`.
 SETTINGS = {"n_clusters": 3, "random_state": 0}
 # Settings of single estimators: for `ROWS`, and for scikit-learn's checks.
-OWN_SETTINGS = {}
-CHECK_SETTINGS = {}
+OWN_SETTINGS = {
+    "DBSCAN": {"eps": 14},
+    "HDBSCAN": {"min_cluster_size": 10},
+    "IncrementalDBSCAN": {"eps": 14},
+    "MeanShift": {"bandwidth": 20},
+    "NearestNeighborClustering": {"threshold": 25},
+    "MutualNeighborClustering": {"threshold": 40},
+    "OPTICS": {"min_cluster_size": 40, "min_samples": 20, "cluster_method": "dbscan", "eps": 25},
+}
+CHECK_SETTINGS = {"MSTClustering": {"n_clusters": 2}}
 
 RANDOM_START = "The check shuffles the rows, which changes what a seed draws; test_kmeans.py keeps their order."
+RENUMBERED = "The check shuffles the rows, and clusters are numbered by their first rows."
 EXPECTED_FAILURES = {
     name: {
         "check_sample_weight_equivalence_on_dense_data": RANDOM_START,
         "check_sample_weight_equivalence_on_sparse_data": RANDOM_START,
     }
     for name in ("KMeans", "MiniBatchKMeans")
-}
+} | {"HDBSCAN": {"check_sample_weight_equivalence_on_dense_data": RENUMBERED}}
 
 ROWS = (blobs(4, 150) * 4).round() + 20  # Whole numbers from 0 to 255, the same in every dtype.
 
@@ -56,7 +65,8 @@ def estimators(taking="two_d_array", having=None):
 
 
 def fitted_state(model):
-    return {name: value for name, value in vars(model).items() if name.endswith("_")}
+    names = [name for name in dir(model) if name.endswith("_") and not name.startswith("_")]
+    return {name: getattr(model, name) for name in names if hasattr(model, name)}
 
 
 @parametrize_with_checks(
@@ -209,7 +219,7 @@ def test_a_fit_that_fails_late_changes_nothing(cls, monkeypatch):
 
     def fail_on_labels(self, name, value):
         object.__setattr__(self, name, value)
-        if name == "labels_":
+        if name in ("labels_", "_live"):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(cls, "__setattr__", fail_on_labels, raising=False)

@@ -32,14 +32,14 @@ def test_includes():
 
 def test_imports():
     uses = set()
-    for path in ROOT.glob("clusterkit/*/*.py"):
+    for path in ROOT.glob("clusterkit/*/**/*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 assert not getattr(node, "level", 0), f"{path} has a relative import"
                 for alias in node.names:
                     parts = ".".join(filter(None, [getattr(node, "module", None), alias.name])).split(".")
                     if parts[0] == "clusterkit" and len(parts) > 1 and not parts[1].startswith("_"):
-                        uses.add((path.parent.name, parts[1]))
+                        uses.add((path.relative_to(ROOT).parts[1], parts[1]))
     assert ("partitional", "kernels") in uses
     assert not violations(PYTHON_LAYERS, uses)
 

@@ -3,6 +3,7 @@ import math
 import naive
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse
 import scipy.spatial.distance as scipy_distance
@@ -136,7 +137,8 @@ def test_a_callable_gets_each_pair_once_with_its_parameters():
 
 
 def test_a_callable_takes_any_items_in_order():
-    assert_array_equal(cdist(["a", "bcd"], ["ef"], lambda u, v: len(u) - len(v)), [[-1], [1]])
+    assert_array_equal(cdist(["a", "bcd"], ["ef"], lambda u, v: len(u) / len(v)), [[0.5], [1.5]])
+    assert cdist([[2**60 + 1]], [[2**60]], lambda u, v: (u ^ v).sum()) == 1
     assert_array_equal(assign([[1], [1, 2, 3]], [[1, 2, 3], [5]], lambda u, v: abs(len(u) - len(v)))[0], [1, 0])
 
 
@@ -148,8 +150,8 @@ def test_a_callable_that_fails():
 
 
 def test_out_is_filled_and_returned(tmp_path):
-    X = blobs(5, 40).astype(np.float32)
-    for out in np.empty((40, 40), np.float32), np.memmap(tmp_path / "out", float, "w+", shape=(40, 40)):
+    X = blobs(5, 901).astype(np.float32)
+    for out in np.empty((901, 901), np.float32), np.memmap(tmp_path / "out", float, "w+", shape=(901, 901)):
         assert cdist(X, X, out=out) is out
         assert_array_equal(out, cdist(X, X))
 
@@ -178,6 +180,21 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
         (lambda: pdist(FRAME.assign(c=pd.Timestamp(0))), "column 'c' holds Datetime"),
         (lambda: pdist(FRAME.assign(c=pd.array([1, None] * 4 + [1], "Int64"))), "row 1, column 'c'"),
         (lambda: pdist(np.ma.masked_greater(X, 15)), "masked .* row 2"),
+        (lambda: pdist(list(np.ma.masked_greater(X, 15))), "masked .* row 2"),
+        (lambda: pdist(np.ma.masked_greater(X, 15), lambda u, v: 1), "masked .* row 2"),
+        (lambda: cdist(X, X[:, :2], lambda u, v: 1), "XA has 3 columns, but XB has 2"),
+        (lambda: pdist(X, lambda u, v: -1), "returned -1"),
+        (lambda: pdist(np.array([[1, "2"]], object)), "'2' at row 0, column 1"),
+        (lambda: pdist([[1.5, np.datetime64("2020")]]), "must hold numbers"),
+        (lambda: pdist(FRAME.assign(b=pd.Categorical(list("121212121")))), "column 'b' holds Categorical"),
+        (lambda: pdist(pl.DataFrame({"a": ["1", "2"]}, {"a": pl.Categorical})), "column 'a' holds Categorical"),
+        (lambda: pdist(pl.LazyFrame({"a": [1, 2]})), "collect"),
+        (lambda: cdist(pd.DataFrame(X), pd.DataFrame(X)[[1, 0, 2]]), "different orders"),
+        (lambda: pdist(X * [1, 1e-160, 1], "seuclidean"), "column 1 would underflow"),
+        (lambda: pdist(X * [1, 1e-160, 1], "mahalanobis"), "column 1 would underflow"),
+        (lambda: pdist(X, "seuclidean", V=[1, 1e-305, 1]), "V must be positive"),
+        (lambda: pdist(np.float32(X * 1e-25), "sqeuclidean"), "beyond the range of float32"),
+        (lambda: pdist(X, "precomputed"), "cannot be 'precomputed'"),
         (lambda: pdist(scipy.sparse.csr_array(X)), "sparse"),
         (lambda: pdist(X, "nearness"), "metric must be"),
         (lambda: pdist(X, "euclidean", p=3), "takes w, not 'p'"),

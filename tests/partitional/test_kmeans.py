@@ -91,7 +91,10 @@ def test_seeding_is_greedy_kmeans_plus_plus(kind, d):
         ("KMeans", {}),
         ("KMeans", {"init": "random"}),
         ("KMeans", {"n_init": 3, "tol": 1e-2, "algorithm": "elkan"}),
-        ("KMeans", {"init": lambda X, k, random_state: np.eye(X.shape[0])[random_state.permutation(X.shape[0])[:k]] @ X}),
+        (
+            "KMeans",
+            {"init": lambda X, k, random_state: np.eye(X.shape[0])[random_state.permutation(X.shape[0])[:k]] @ X},
+        ),
         ("MiniBatchKMeans", {}),
         ("MiniBatchKMeans", {"init": "random", "batch_size": 100, "reassignment_ratio": 0.3}),
         ("MiniBatchKMeans", {"tol": 1e-3, "max_no_improvement": None, "compute_labels": False}),

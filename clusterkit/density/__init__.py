@@ -1,0 +1,1 @@
+"""Methods that find regions where the rows lie close together."""

@@ -1,0 +1,96 @@
+"""Hierarchies, as SciPy's linkage matrices."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clusterkit import _clusterkit_native as native
+from clusterkit.kernels.corpus import Corpus
+from clusterkit.kernels.inputs import as_array, as_floats
+from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
+from clusterkit.kernels.runtime import running
+from clusterkit.kernels.spanning import span
+from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
+
+
+def linkage(
+    X: Data,
+    method: str = "single",
+    metric: MetricLike = "euclidean",
+    *,
+    min_samples: int = 1,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **params: Any,
+) -> Doubles:
+    """Merge the two closest clusters until one is left.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d) or (n * (n - 1) // 2,)
+        Rows, or condensed distances. A square matrix is read as distances only under "precomputed".
+    method : {"single"}
+    metric, min_samples, n_jobs, verbose, **params
+        As for `minimum_spanning_tree`.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+        SciPy's linkage matrix: row i joins two clusters, at a height, into cluster n + i of a size. Parts that are not
+        connected join last, at infinite height.
+    """
+    with running(n_jobs, verbose) as run:
+        check_choice(method, "method", ("single",))
+        corpus = _read(X, metric, params, run)
+        edges, weights = span(corpus, run, min_samples=check_integer(min_samples, "min_samples", 1, len(corpus)))
+        return native.merge_along(edges, weights, len(corpus), run)
+
+
+def cut(
+    Z: ArrayLike, *, n_clusters: int | None = None, height: float | None = None, n_jobs: int | None = None
+) -> Indices:
+    """Flat clusters from a linkage matrix, numbered from 0 in order of their first rows.
+
+    Parameters
+    ----------
+    Z : array-like of shape (n - 1, 4)
+    n_clusters : int, optional
+        Undo the last merges to leave exactly this many, whatever their heights.
+    height : float, optional
+        Or keep the merges that are at most this high and contain no higher one.
+    """
+    with running(n_jobs) as run:
+        if (array := as_array(Z, "Z")).ndim != 2 or array.shape[1] != 4:
+            raise ValueError(f"Z must be a linkage matrix, of shape (n - 1, 4); got shape {array.shape}.")
+        merges = as_floats(array, None, "Z").astype(np.float64, copy=False)
+        if (n_clusters is None) == (height is None):
+            raise ParameterError("Give exactly one of n_clusters and height.")
+        if height is not None:
+            return native.cut(merges, len(merges), check_real(height, "height", finite=False), run)
+        n = len(merges) + 1
+        return native.cut(merges, n - check_integer(n_clusters, "n_clusters", 1, n), math.inf, run)
+
+
+def _read(X: Data, metric: MetricLike, params: dict[str, Any], run: native.Run) -> Corpus:
+    if isinstance(metric, str) and _is_flat_numbers(X):
+        return Corpus.read(X, "precomputed", {}, run)
+    corpus = Corpus.read(X, metric, params, run)
+    values = corpus.items.data if corpus.items.shape == (len(corpus),) * 2 and metric != "precomputed" else None
+    if (
+        isinstance(values, np.ndarray)
+        and len(values) > 2
+        and not values.diagonal().any()
+        and (values == values.T).all()
+    ):
+        message = "X looks like a matrix of distances, but is read as rows. If it is one, pass metric='precomputed'."
+        warnings.warn(message, UserWarning, stacklevel=3)
+    return corpus
+
+
+def _is_flat_numbers(X: Data) -> bool:
+    if isinstance(X, list | tuple):
+        return bool(X) and isinstance(X[0], float | int | np.number)
+    return len(getattr(X, "shape", ())) == 1 and np.asarray(X[:1]).dtype.kind in "iuf"

@@ -1,0 +1,62 @@
+"""Metrics by name."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from clusterkit import _clusterkit_native as native
+from clusterkit._clusterkit_native import Formula
+from clusterkit.kernels.inputs import check_same_columns, column_names
+from clusterkit.kernels.metrics.function import Function
+from clusterkit.kernels.metrics.metric import Metric, Plan
+from clusterkit.kernels.metrics.numeric import Angular, Columnwise, Mahalanobis, StandardizedEuclidean, minkowski
+from clusterkit.kernels.metrics.precomputed import Precomputed
+from clusterkit.kernels.parameters import ParameterError
+from clusterkit.kernels.types import Data, MetricLike
+
+_BY_NAME: dict[str, Callable[..., Metric[Any]]] = {
+    "braycurtis": partial(Columnwise, Formula.BRAYCURTIS),
+    "canberra": partial(Columnwise, Formula.CANBERRA),
+    "chebyshev": partial(Columnwise, Formula.CHEBYSHEV),
+    "cityblock": partial(Columnwise, Formula.CITYBLOCK),
+    "correlation": partial(Angular, True),
+    "cosine": partial(Angular, False),
+    "euclidean": partial(Columnwise, Formula.SQUARED, True),
+    "hamming": partial(Columnwise, Formula.HAMMING),
+    "mahalanobis": Mahalanobis,
+    "minkowski": minkowski,
+    "precomputed": Precomputed,
+    "seuclidean": StandardizedEuclidean,
+    "sqeuclidean": partial(Columnwise, Formula.SQUARED),
+}
+_BY_NAME |= {"manhattan": _BY_NAME["cityblock"], "l1": _BY_NAME["cityblock"], "l2": _BY_NAME["euclidean"]}
+
+
+def make_metric(metric: MetricLike, params: Mapping[str, Any]) -> Metric[Any]:
+    if callable(metric):
+        return Function(metric, params)
+    if not isinstance(metric, str) or metric not in _BY_NAME:
+        raise ParameterError(f"metric must be a callable or one of {', '.join(sorted(_BY_NAME))}; got {metric!r}.")
+    if params:
+        parameters = inspect.signature(_BY_NAME[metric]).parameters.values()
+        known = [each.name for each in parameters if each.kind is not each.POSITIONAL_ONLY]
+        if unknown := sorted(params.keys() - known):
+            raise ParameterError(f"metric {metric!r} takes {' and '.join(known) or 'nothing'}, not {unknown[0]!r}.")
+    return _BY_NAME[metric](**params)
+
+
+def make_spaces(
+    metric: MetricLike, params: Mapping[str, Any], run: native.Run, **data: Data
+) -> tuple[list[native.Space], Plan]:
+    """Spaces of one or two named sets of data, under a metric fitted to them all."""
+    made = make_metric(metric, params)
+    if isinstance(made, Precomputed):
+        raise ParameterError("This function works distances out, so metric cannot be 'precomputed'.")
+    if len(data) == 2:
+        first, second = data.values()
+        check_same_columns(column_names(first), column_names(second), " and ".join(data))
+    inputs = [made.read(X, name, run) for name, X in data.items()]
+    made.fit(*inputs, run=run)
+    plan = made.plan(*inputs)
+    return [made.space(items, plan, run) for items in inputs], plan

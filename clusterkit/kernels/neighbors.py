@@ -1,0 +1,164 @@
+"""Exact nearest-neighbour and radius queries."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clusterkit import _clusterkit_native as native
+from clusterkit.kernels.corpus import Corpus, Search
+from clusterkit.kernels.parameters import MOST_IDS, check_integer, check_real
+from clusterkit.kernels.pickling import check_version
+from clusterkit.kernels.precision import in_dtype
+from clusterkit.kernels.runtime import check_memory, running
+from clusterkit.kernels.types import Data, Floats, Indices, MetricLike
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def knn(
+    X: Data,
+    queries: Data,
+    k: int,
+    metric: MetricLike = "euclidean",
+    *,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **params: Any,
+) -> tuple[Floats, Indices]:
+    """The `k` rows of `X` that are nearest to each query.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    queries : array-like of shape (m, d), or None
+        `X` itself or None asks for the rows' own neighbours, which is quicker. Each row is then among its own.
+    k : int
+    metric, n_jobs, verbose, **params
+        As for `cdist`; a metric that learns from the data learns from `X` alone. Under "precomputed", `X` is a square
+        matrix or a sparse graph, and a query is a row of distances to its n items.
+
+    Returns
+    -------
+    distances, indices : ndarray of shape (m, k)
+        Nearest first; the lowest row on a tie. Where a graph has too few edges, infinity and -1.
+    """
+    with running(n_jobs, verbose) as run:
+        corpus = Corpus.read(X, metric, params, run)
+        check_integer(k, "k", 1, len(corpus))
+        return find_nearest(_search(corpus, None if queries is X else queries, run), k, run)
+
+
+def radius_neighbors(
+    X: Data,
+    queries: Data,
+    radius: float,
+    metric: MetricLike = "euclidean",
+    *,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+    **params: Any,
+) -> "csr_array":
+    """The rows of `X` within `radius` of each query, the radius included. The other parameters are `knn`'s.
+
+    The pairs are counted first, and a result that cannot fit in memory is refused.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (m, n)
+        Their distances, in order of row. Zeros are stored.
+    """
+    with running(n_jobs, verbose) as run:
+        radius = check_real(radius, "radius", finite=False)
+        corpus = Corpus.read(X, metric, params, run)
+        return find_within(_search(corpus, None if queries is X else queries, run), len(corpus), radius, run)
+
+
+class NeighborIndex:
+    """Rows made ready for any number of searches. It holds its own copy of them, and can be pickled.
+
+    The parameters and results are those of `knn` and `radius_neighbors`.
+    """
+
+    __module__ = "clusterkit"  # Pickles name the public path.
+
+    def __init__(
+        self,
+        X: Data,
+        metric: MetricLike = "euclidean",
+        *,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        **params: Any,
+    ) -> None:
+        self.n_jobs, self.verbose = n_jobs, verbose
+        with running(n_jobs, verbose) as run:
+            self._corpus = Corpus.read(X, metric, params, run).own()
+            if metric != "precomputed":
+                self._corpus.index(run)
+
+    def __len__(self) -> int:
+        return len(self._corpus)
+
+    def knn(self, queries: Data, k: int) -> tuple[Floats, Indices]:
+        """The distances to the `k` nearest rows, and those rows."""
+        with running(self.n_jobs, self.verbose) as run:
+            check_integer(k, "k", 1, len(self))
+            return find_nearest(_search(self._corpus, queries, run), k, run)
+
+    def radius_neighbors(self, queries: Data, radius: float) -> "csr_array":
+        """The distances to the rows within `radius`."""
+        with running(self.n_jobs, self.verbose) as run:
+            radius = check_real(radius, "radius", finite=False)
+            return find_within(_search(self._corpus, queries, run), len(self), radius, run)
+
+    def count(self, queries: Data, radius: float) -> Indices:
+        """How many rows are within `radius` of each query, without listing them."""
+        with running(self.n_jobs, self.verbose) as run:
+            radius = check_real(radius, "radius", finite=False)
+            search = _search(self._corpus, queries, run)
+            return native.count_within(search.tree, search.queries, radius, 1, run)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_corpus": self._corpus.to_state(), "_pickled_version": 1}
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        check_version(self, state["_pickled_version"], 1)
+        self.n_jobs, self.verbose, self._corpus = state["n_jobs"], state["verbose"], Corpus.from_state(state["_corpus"])
+
+
+def _search(corpus: Corpus, queries: Data, run: native.Run) -> Search:
+    return corpus.search(None if queries is None else corpus.read_queries(queries, "queries", run), run)
+
+
+def find_nearest(search: Search, k: int, run: native.Run, radius: float = math.inf) -> tuple[Floats, Indices]:
+    """Neighbours beyond `radius` are missing: at infinity, with the index -1."""
+    size = search.size * k * (8 + search.plan.working.itemsize)
+    check_memory(size, f"Listing {k:,} neighbours of {search.size:,} queries", "Take a block of queries at a time.")
+    distances, indices = native.knn(search.tree, search.queries, k, radius, run)
+    return in_dtype(distances, search.plan.result), indices
+
+
+def find_within(search: Search, n: int, radius: float, run: native.Run) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    def index_dtype(pairs: int) -> np.dtype[Any]:
+        return np.dtype(np.int32 if pairs <= MOST_IDS else np.int64)
+
+    def check_room(pairs: int, how: str, margin: float) -> None:
+        size = pairs * (search.plan.working.itemsize + index_dtype(pairs).itemsize)
+        advice = "Use a smaller radius, fewer queries, or NeighborIndex.count. DBSCAN needs no such list."
+        check_memory(size, f"Listing {how}{pairs:,} pairs within radius {radius:g}", advice, margin)
+
+    if (step := search.size // 256) > 64:  # Counting every pair of a hopeless job could itself take long.
+        sample = native.count_within(search.tree, search.queries, radius, step, run)
+        check_room(int(sample.sum()) * step, "about ", 4)
+    starts = np.zeros(search.size + 1, np.int64)
+    np.cumsum(native.count_within(search.tree, search.queries, radius, 1, run), out=starts[1:])
+    check_room(pairs := int(starts[-1]), "", 1)
+    indices, distances = np.empty(pairs, index_dtype(pairs)), np.empty(pairs, search.plan.working)
+    native.list_within(search.tree, search.queries, radius, starts, indices, distances, run)
+    entries = in_dtype(distances, search.plan.result), indices, starts.astype(indices.dtype, copy=False)
+    return csr_array(entries, shape=(search.size, n))

@@ -1,0 +1,119 @@
+#include "space/precomputed.hpp"
+
+#include <cmath>
+
+#include "core/parallel.hpp"
+#include "space/pairwise.hpp"
+
+namespace clusterkit {
+namespace {
+
+/// A batch that asks the queries for their distances.
+template <class T, class Source>
+class Lookups final : public Batch<T> {
+  public:
+    void load(Selection items) override { items_ = items; }
+
+    void distances(const Space<T>& queries, Selection rows, T* const* out) override {
+        const Source& source = dynamic_cast<const Source&>(queries);
+        for (Index i = 0; i < rows.size(); ++i) source.look_up(rows[i], items_, out[i]);
+    }
+
+  private:
+    Selection items_ = Range{0, 0};
+};
+
+template <class T>
+class MatrixSpace final : public Space<T> {
+  public:
+    MatrixSpace(Matrix<const T> matrix, MatrixLayout layout) : matrix_(matrix), layout_(layout) {}
+
+    Index size() const override { return matrix_.rows; }
+    Index cost() const override { return 32; }
+    Index batch_size() const override { return 4096; }
+    std::unique_ptr<Batch<T>> batch() const override { return std::make_unique<Lookups<T, MatrixSpace>>(); }
+
+    // Adding 0 turns -0 into 0, whose bits sort first.
+    void look_up(Index i, Selection items, T* __restrict out) const {
+        using enum MatrixLayout;
+        if (layout_ == kRectangle || layout_ == kSymmetric) {
+            const Id own = layout_ == kSymmetric ? i : -1;
+            const T* const row = matrix_[i];
+            return items.for_each([&](Index place, Id j) { out[place] = j == own ? 0 : row[j] + T(0); });
+        }
+        items.for_each([&](Index place, Index j) {
+            const auto [low, high] = std::minmax({i, j});
+            out[place] =
+                i == j
+                    ? 0
+                    : matrix_.data[layout_ == kUpper ? low * size() + high : condensed_place(size(), low, high)] + T(0);
+        });
+    }
+
+  private:
+    Matrix<const T> matrix_;
+    MatrixLayout layout_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Space<T>> matrix_space(Matrix<const T> distances, MatrixLayout layout) {
+    return std::make_unique<MatrixSpace<T>>(distances, layout);
+}
+
+template <class T>
+void GraphSpace<T>::look_up(Index i, Selection items, T* out) const {
+    items.for_each([&](Index place, Id j) {
+        const Index entry = graph_.first_from(i, j);
+        out[place] =
+            entry < graph_.starts[i + 1] && graph_.indices[entry] == j ? graph_.values[entry] + T(0) : INFINITY;
+    });
+}
+
+template <class T>
+std::unique_ptr<Batch<T>> GraphSpace<T>::batch() const {
+    return std::make_unique<Lookups<T, GraphSpace>>();
+}
+
+template <class T>
+Edge find_asymmetry(Matrix<const T> square, const Context& context) {
+    constexpr Index kBand = 16;
+    const Index n = square.rows;
+    std::vector<Edge> worst(ceil_div(n, kBand));
+    parallel_ranges(context, n, kBand, [&](Range band, int) {
+        Edge found{0, 0, 0};
+        for (Index j = band.begin; j < n; ++j) {
+            const T* const coming = square[std::min(j + 16, n - 1)];
+            __builtin_prefetch(coming + band.begin), __builtin_prefetch(coming + (band.begin + band.end) / 2),
+                __builtin_prefetch(coming + band.end - 1);
+            for (Index i = band.begin; i < band.end; ++i) {
+                if (const T gap = std::abs(square[i][j] - square[j][i]); gap > found.weight) [[unlikely]]
+                    found = Edge::between(i, j, gap);
+            }
+        }
+        worst[band.begin / kBand] = found;
+    });
+    return *std::ranges::max_element(worst, {}, &Edge::weight);
+}
+
+template <class T>
+Index find_negative(Span<const T> values, const Context& context) {
+    const auto is_negative = [](T value) { return !(value >= 0); };
+    const double count = parallel_sum(context, values.size(), 1 << 16, [&](Range range) {
+        T any = 0;
+        for (Index i = range.begin; i < range.end; ++i) any = is_negative(values[i]) ? 1 : any;
+        return any;
+    });
+    return count ? std::ranges::find_if(values, is_negative) - values.begin() : -1;
+}
+
+#define INSTANTIATE(T)                                                              \
+    template std::unique_ptr<Space<T>> matrix_space(Matrix<const T>, MatrixLayout); \
+    template class GraphSpace<T>;                                                   \
+    template Edge find_asymmetry(Matrix<const T>, const Context&);                  \
+    template Index find_negative(Span<const T>, const Context&);
+INSTANTIATE(float)
+INSTANTIATE(double)
+
+}  // namespace clusterkit
