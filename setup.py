@@ -35,7 +35,7 @@ class BuildExtension(build_ext):
     def compile_if_stale(self, source: str) -> str:
         target = Path(self.compiler.object_filenames([source], output_dir=self.build_temp)[0])
         inputs, command = target.with_suffix(".d"), target.with_suffix(".command")
-        flags = FLAGS + (X86_FLAGS.get(Path(source).stem, []) if "x86_64" in self.plat_name else [])
+        flags = FLAGS + (X86_FLAGS.get(Path(source).stem, ["-mpopcnt"]) if "x86_64" in self.plat_name else [])
         signature = " ".join([*self.compiler.compiler_so_cxx, *flags, pybind11.__version__])
         if target.exists() and command.exists() and command.read_text() == signature:
             files = [Path(word) for word in inputs.read_text().split() if word.startswith("csrc/")]

@@ -1,7 +1,6 @@
 #include "density/optics.hpp"
 
 #include "neighbors/frontier.hpp"
-#include "neighbors/nearest_k.hpp"
 
 namespace clusterkit {
 namespace {
@@ -104,15 +103,16 @@ void optics(const SearchIndex<T>& index, Index min_samples, double max_eps, cons
             const Context& context) {
     const Id* const ids = index.tree().ids();
     const T limit = index.to_key(max_eps);
-    const Buffer<T> cores = core_keys(index, min_samples, {}, limit, 1, context, [](Id, auto) {});
-    Frontier frontier(index, ReachRule<T>{ids, cores.data()}, limit, context);
+    NeighborLists<T> lists(index.size(), std::min<Index>(round_up(min_samples + 6, 8), 48));
+    const auto keep = [&](Id position, auto neighbor) { lists.set(position, neighbor); };
+    const Buffer<T> cores = core_keys(index, min_samples, {}, limit, lists.width, context, keep, &lists.pruning);
+    Frontier frontier(index, lists, ReachRule<T>{ids, cores.data()}, limit, context);
     context.begin("ordering", index.size());
     for (Index place = 0; place < index.size(); ++place, context.advance()) {
-        const Id position = frontier.pop(), id = ids[position], source = frontier.source(position);
+        const Id position = frontier.next(), id = ids[position], source = frontier.source(position);
         out.ordering[place] = id, out.predecessors[id] = source < 0 ? -1 : ids[source];
         out.core_distances[id] = index.to_distance(cores[position]);
         out.reachability[id] = index.to_distance(frontier.offer(position).weight);
-        if (cores[position] < INFINITY) frontier.expand(position);
     }
 }
 

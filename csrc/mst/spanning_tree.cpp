@@ -22,14 +22,13 @@ struct EdgeRule {
 };
 
 template <class T>
-std::vector<Edge> prim(const SearchIndex<T>& index, EdgeRule<T> rule, const Context& context) {
-    Frontier frontier(index, rule, std::numeric_limits<T>::max(), context);
+std::vector<Edge> prim(const SearchIndex<T>& index, const NeighborLists<T>& lists, EdgeRule<T> rule, const Context& context) {
+    Frontier frontier(index, lists, rule, std::numeric_limits<T>::max(), context);
     std::vector<Edge> edges;
     context.begin("spanning", index.size());
     for (Index step = 0; step < index.size(); ++step, context.advance()) {
-        const Id position = frontier.pop();
+        const Id position = frontier.next();
         if (frontier.source(position) >= 0) edges.push_back(frontier.offer(position));
-        frontier.expand(position);
     }
     return edges;
 }
@@ -62,11 +61,8 @@ std::vector<Edge> spanning_tree(const SearchIndex<T>& index, MstAlgorithm algori
                                 double* core_distances, const Context& context) {
     const Index n = index.size();
     const auto [min_samples, weights, alpha] = reachability;
-    NeighborLists<T> lists(algorithm == MstAlgorithm::kBoruvka ? n : 0,
-                           min_samples <= 6 && index.tree().leaf_size() < kTile ? 8 : 16);
-    const auto keep = [&](Id position, auto neighbor) {
-        if (algorithm == MstAlgorithm::kBoruvka) lists.set(position, neighbor);
-    };
+    NeighborLists<T> lists(n, min_samples <= 6 && index.tree().leaf_size() < kTile ? 8 : 16);
+    const auto keep = [&](Id position, auto neighbor) { lists.set(position, neighbor); };
     const Buffer<T> cores = core_keys(index, min_samples, weights, std::numeric_limits<T>::max(), lists.width, context,
                                       keep, &lists.pruning);
     // Stretching the cores, and shrinking every weight at the end, is the same as shrinking the distances.
@@ -76,7 +72,7 @@ std::vector<Edge> spanning_tree(const SearchIndex<T>& index, MstAlgorithm algori
         if (core_distances) core_distances[index.tree().ids()[position]] = index.to_distance(cores[position]) / alpha;
     });
     const EdgeRule<T> rule{index.tree().ids(), cores.data()};
-    std::vector<Edge> edges = algorithm == MstAlgorithm::kPrim ? prim(index, rule, context)
+    std::vector<Edge> edges = algorithm == MstAlgorithm::kPrim ? prim(index, lists, rule, context)
                               : algorithm == MstAlgorithm::kKruskal
                                   ? kruskal(index, rule, context)
                                   : boruvka(index, std::move(lists), cores.data(), reachability.plain(), context);

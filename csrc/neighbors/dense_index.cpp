@@ -11,7 +11,7 @@ template <class T>
 class DenseIndex final : public SearchIndex<T> {
   public:
     DenseIndex(const DenseSpace<T>& space, const Context& context)
-        : SearchIndex<T>(space, Tree(space.rows(), space.rows().columns <= 4 ? 32 : kTile, context)),
+        : SearchIndex<T>(space, Tree(space.rows(), space.rows().columns <= 9 ? 32 : kTile, context)),
           dense(space),
           d(space.rows().columns),
           measure(space.measure()),

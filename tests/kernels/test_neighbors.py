@@ -100,7 +100,7 @@ def test_an_index_owns_its_rows_and_what_its_metric_learned():
 
 def test_a_result_too_big_for_memory_is_refused_with_its_size():
     X = rng().random((1_000_000, 1))
-    with pytest.raises(MemoryError, match=r"about 1,00[\d,]{9} pairs within radius 2 needs 14,9.* GiB"):
+    with pytest.raises(MemoryError, match=r"about 1,00[\d,]{13} pairs within radius 2 needs 14,9.* GiB"):
         radius_neighbors(X, X, 2)
     with pytest.raises(MemoryError, match="GiB"):
         knn(X, X, 900_000)
