@@ -22,6 +22,8 @@ def cases(*values: Any) -> list[Any]:
 
 def load(library: str, module: str | None = None) -> ModuleType:
     """Import a library, or make asv skip the case."""
+    if SMOKE and library != "clusterkit":
+        raise NotImplementedError
     try:
         return import_module(module or MODULES.get(library, library))
     except ImportError as error:
@@ -69,3 +71,10 @@ class Suite(ABC):
 
     def peakmem_call(self, *_: Any) -> None:
         self.call()
+
+
+class Labelling(Suite):
+    """For a call that returns labels."""
+
+    def track_clusters(self, *_: Any) -> int:
+        return int(np.max(self.call())) + 1

@@ -11,7 +11,7 @@ from clusterkit.base.distance_based import DistanceClusterer
 from clusterkit.base.growing import GrowingIndex
 from clusterkit.kernels.corpus import Corpus, Search
 from clusterkit.kernels.metrics.metric import Items, Plan
-from clusterkit.kernels.neighbors import find_within
+from clusterkit.kernels.neighbors import list_within
 from clusterkit.kernels.parameters import ParameterError, check_integer, check_real
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Indices, MetricLike
@@ -92,18 +92,14 @@ class _Live:
 
     def find_items(self, queries: Items, run: native.Run) -> Indices:
         """For each query, the first present item at distance 0 that no earlier query took."""
-        from scipy.sparse import hstack
-
         self.engine(run)
         segments, space = self.index.meet(queries, run)
         plan = self.index.plan_with(queries)
-        parts = [
-            find_within(Search(index, space, len(space), plan), part.stop - part.start, 0, run)
-            for part, index in segments
-        ]
-        matches, found = hstack(parts, format="csr"), dict[int, None]()
-        for row, equal in enumerate(np.split(matches.indices, matches.indptr[1:-1])):
-            item = next((item for item in equal.tolist() if item not in self._removed and item not in found), None)
+        lists = [(part.start, *list_within(Search(index, space, len(space), plan), 0, run)) for part, index in segments]
+        found: dict[int, None] = {}
+        for row in range(len(space)):
+            equal = (first + int(i) for first, _, ids, starts in lists for i in ids[starts[row] : starts[row + 1]])
+            item = next((item for item in equal if item not in self._removed and item not in found), None)
             if item is None:
                 raise ValueError(f"Row {row} of those to remove is not among the rows present.")
             found[item] = None

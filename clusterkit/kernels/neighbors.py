@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.corpus import Corpus, Search
@@ -144,6 +145,14 @@ def find_nearest(search: Search, k: int, run: native.Run, radius: float = math.i
 def find_within(search: Search, n: int, radius: float, run: native.Run) -> "csr_array":
     from scipy.sparse import csr_array
 
+    return csr_array(list_within(search, radius, run), shape=(search.size, n))
+
+
+def list_within(
+    search: Search, radius: float, run: native.Run
+) -> tuple[Floats, NDArray[np.integer], NDArray[np.integer]]:
+    """The distances, the rows, and where each query's start."""
+
     def index_dtype(pairs: int) -> np.dtype[Any]:
         return np.dtype(np.int32 if pairs <= MOST_IDS else np.int64)
 
@@ -160,5 +169,4 @@ def find_within(search: Search, n: int, radius: float, run: native.Run) -> "csr_
     check_room(pairs := int(starts[-1]), "", 1)
     indices, distances = np.empty(pairs, index_dtype(pairs)), np.empty(pairs, search.plan.working)
     native.list_within(search.tree, search.queries, radius, starts, indices, distances, run)
-    entries = in_dtype(distances, search.plan.result), indices, starts.astype(indices.dtype, copy=False)
-    return csr_array(entries, shape=(search.size, n))
+    return in_dtype(distances, search.plan.result), indices, starts.astype(indices.dtype, copy=False)

@@ -25,6 +25,7 @@ class Selection {
     Selection(const Id* ids, Index size) : ids_(ids), size_(size) {}
 
     Index size() const { return size_; }
+    bool is_range() const { return !ids_; }
     Id operator[](Index i) const { return ids_ ? ids_[first_ + i] : first_ + i; }
 
     /// Calls `visit(position, item)` in order, in a loop that the compiler can vectorise for a range.

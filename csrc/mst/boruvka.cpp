@@ -25,6 +25,7 @@ class Boruvka : public Collector<T> {
         least_cores_ = tree_.summarize<T>(
             context, [&](const Node& leaf) { return *std::min_element(cores + leaf.begin, cores + leaf.end); },
             [](T left, T right) { return std::min(left, right); });
+        if (index.costs().box > 0) parallel_each(context, n_, [&](Index position) { excuse_copy(position); });
         if (!strict) parallel_each(context, n_, [&](Index position) { apply_cores(position); });
         edges_.reserve(n_ - 1);
     }
@@ -136,6 +137,15 @@ class Boruvka : public Collector<T> {
         states_[packet.slot].bounds[q] = bound;
         packet.limits[q] = std::min<double>(bound.weight, std::numeric_limits<T>::max());
         packet.active &= ~(TileMask{!may_beat(packet.queries[q], bound)} << q);
+    }
+
+    /// A copy of an earlier row has no edge that is better than that row's, so it need never search.
+    void excuse_copy(Index position) {
+        const Index first = position * lists_.width;
+        const Id other = lists_.positions[first];
+        if (lists_.counts[position] && lists_.keys[first] == 0 && ids_[other] < ids_[position] &&
+            cores_[other] == cores_[position])
+            lists_.floors[position] = INFINITY;
     }
 
     /// Turns a list's keys into weights.

@@ -1,5 +1,7 @@
 #include "neighbors/dense_index.hpp"
 
+#include <cstring>
+
 #include "space/sketch.hpp"
 
 namespace clusterkit {
@@ -192,7 +194,7 @@ class SketchScanner final : public ExactScanner<T> {
         if (!sketched_) return;
         if (packet.own_leaf < 0) sketcher_.make_tile(rows_, tile_.data(), scratch_);
         const float* const tile = packet.own_leaf < 0 ? tile_.data() : index_.tile(packet.queries[0]);
-        tolerance_ = sketcher_.tolerance(tile);
+        tolerance_ = sketcher_.tolerance(tile), limits_[0] = NAN;
         for (Index q = 0; q < packet.size; ++q) sketcher_.extract_probe(tile, q, &probes_[q * sketcher_.probe_size()]);
     }
 
@@ -205,14 +207,17 @@ class SketchScanner final : public ExactScanner<T> {
             return;
         }
         const float* const tile = index_.tile(leaf.begin);
-        alignas(64) float most[kTile], item_most[kTile], estimates[kTile * kTile];
-        kernels_.limit_estimates(limits, sketcher_.unit(), tolerance_, most);
+        alignas(64) float item_most[kTile], estimates[kTile * kTile];
+        if (std::memcmp(limits, limits_, sizeof limits_) != 0) {
+            std::copy_n(limits, kTile, limits_);
+            kernels_.limit_estimates(limits, sketcher_.unit(), tolerance_, most_);
+        }
         if (item_limits) kernels_.limit_estimates(item_limits, sketcher_.unit(), sketcher_.tolerance(tile), item_most);
         const float* probes[kTile];
         Index count = 0;
         for_bits(queries, [&, size = sketcher_.probe_size()](int q) { probes[count++] = &probes_[q * size]; });
         sketcher_.estimate(probes, count, tile, estimates);
-        hits.queries = simd::kernels().within_limits(estimates, queries, first_bits(leaf.size()), most,
+        hits.queries = simd::kernels().within_limits(estimates, queries, first_bits(leaf.size()), most_,
                                                      item_limits ? item_most : nullptr, hits.items);
     }
 
@@ -266,6 +271,8 @@ class SketchScanner final : public ExactScanner<T> {
     const Sketcher<T>& sketcher_;
     bool sketched_ = false;
     simd::Tolerance tolerance_{};
+    T limits_[kTile] = {};
+    float most_[kTile];  ///< The limits on estimates that stand for those.
     Buffer<float> tile_, probes_, scratch_;
     Buffer<T> leaf_panels_;
 };

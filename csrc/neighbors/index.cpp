@@ -6,13 +6,6 @@
 namespace clusterkit {
 namespace {
 
-template <class T>
-void note_hit(int query, Index item, const T* limits, const T* item_limits, Hits<T>& hits) {
-    const T limit = item_limits ? std::max(limits[query], item_limits[item]) : limits[query];
-    const TileMask hit = hits.keys[query][item] <= limit;
-    hits.items[query] |= hit << item, hits.queries |= hit << query;
-}
-
 /// Takes every distance from the space's batches.
 template <class T>
 class BatchScanner final : public Scanner<T> {
@@ -28,11 +21,7 @@ class BatchScanner final : public Scanner<T> {
         for_bits(queries, [&](int q) { rows[count] = packet_->queries[q], lines[count++] = hits.keys[q]; });
         batch_->load(Range{leaf.begin, leaf.end});
         batch_->distances(packet_->space ? *packet_->space : space_, {rows, count}, lines);
-        hits.queries = 0;
-        for_bits(queries, [&](int q) {
-            hits.items[q] = 0;
-            for (Index item = 0; item < leaf.size(); ++item) note_hit(q, item, limits, item_limits, hits);
-        });
+        simd::typed<T>().mark_hits(queries, leaf.size(), limits, item_limits, hits);
     }
 
   private:
@@ -58,8 +47,10 @@ class GraphScanner final : public Scanner<T> {
             hits.items[q] = 0;
             const Index end = graph_.starts[rows_[q] + 1];
             for (Index e = graph_.first_from(rows_[q], leaf.begin); e < end && graph_.indices[e] < leaf.end; ++e) {
-                hits.keys[q][graph_.indices[e] - leaf.begin] = graph_.values[e] + T(0);
-                note_hit(q, graph_.indices[e] - leaf.begin, limits, item_limits, hits);
+                const Index item = graph_.indices[e] - leaf.begin;
+                const T key = hits.keys[q][item] = graph_.values[e] + T(0);
+                const TileMask hit = key <= limits[q] || (item_limits && key <= item_limits[item]);
+                hits.items[q] |= hit << item, hits.queries |= hit << q;
             }
         });
     }

@@ -152,7 +152,9 @@ void knn(const SearchIndex<T>& index, const Space<T>* space, double radius, Matr
     const Index k = ids.columns;
     context.begin("neighbours", ids.rows);
     nearest_k(index, queries, k, k, index.to_key(radius), context, [&](Id query, auto neighbor) {
-        const Id row = queries.row(index, query);
+        const Id row = queries.row(index, query), coming = space ? row : index.tree().ids()[query + 8];
+        for (const Index i : {Index{0}, k - 1})
+            __builtin_prefetch(distances[coming] + i, 1), __builtin_prefetch(ids[coming] + i, 1);
         for (Index i = 0; i < k; ++i)
             distances[row][i] = neighbor(i).key(), ids[row][i] = neighbor(i).found() ? neighbor(i).id() : -1;
     });

@@ -41,7 +41,7 @@ class Searcher {
           queries_(queries),
           collector_(collector),
           context_(context),
-          width_(std::min(index.tree().leaf_size(), collector.most_queries())),
+          width_(std::min(packet_width(index, queries), collector.most_queries())),
           packets_(ceil_div(queries.chosen.size(), width_)),
           by_leaf_(queries.whole && width_ == index.tree().leaf_size()),
           walkers_(context, [&] { return Walker<T>(index, context); }) {}
@@ -82,6 +82,13 @@ class Searcher {
     }
 
   private:
+    /// Where boxes prune well, queries that are far apart share no leaves, and would only lead each other astray.
+    static Index packet_width(const SearchIndex<T>& index, const Queries<T>& queries) {
+        const Tree& tree = index.tree();
+        if (tree.leaf_size() == kTile || !queries.space) return tree.leaf_size();
+        return std::clamp<Index>(queries.chosen.size() * 64 / tree.leaf_count(), 1, tree.leaf_size());
+    }
+
     bool piloted(Index packet) const {
         return pilot_stride_ && packet % pilot_stride_ == pilot_stride_ / 2 &&
                packet / pilot_stride_ < packets_ / pilot_stride_;
@@ -113,7 +120,7 @@ class Searcher {
             }
         });
         const Index blocks =
-            std::bit_floor(std::size_t(std::clamp<Index>(packets_ / 8, std::min<Index>(packets_, 4), 512)));
+            std::bit_floor(std::size_t(std::clamp<Index>(packets_ / 16, std::min<Index>(packets_, 4), 512)));
         const auto block = [&](Index number) {
             return Range{packets_ * number / blocks, packets_ * (number + 1) / blocks};
         };

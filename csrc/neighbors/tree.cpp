@@ -20,7 +20,7 @@ template <class T>
 class Splitter {
   public:
     Splitter(Matrix<const T> rows, Entry* entries, Node* nodes)
-        : rows_(rows), entries_(entries), nodes_(nodes), sums_(rows.columns), squares_(rows.columns) {}
+        : rows_(rows), entries_(entries), nodes_(nodes), spreads_(rows.columns) {}
 
     void split(Index number, const Context& context) {
         Node& node = nodes_[number];
@@ -50,29 +50,29 @@ class Splitter {
   private:
     static constexpr Index kSample = 21;
 
-    /// By the variance of every `step`th row; false if those are all equal.
+    /// By the mean absolute difference among every `step`th row; false if those are all equal. The variance would let
+    /// a column that is constant but for a few outliers win again and again.
     bool choose_axis(Node& node, Index step) {
         const Index d = rows_.columns;
-        double* __restrict const sums = sums_.data(), * __restrict const squares = squares_.data();
-        std::fill_n(sums, d, 0), std::fill_n(squares, d, 0);
-        const T* const first = rows_[Id(entries_[node.begin])];
-        double count = 1;
-        for (Index i = node.begin + step; i < node.end; i += step, ++count) {
-            const T* const row = rows_[Id(entries_[i])];
-            for (Index f = 0; f < d; ++f) {
-                const double offset = double{row[f]} - first[f];
-                sums[f] += offset, squares[f] += offset * offset;
-            }
+        T* __restrict const spreads = spreads_.data();
+        std::fill_n(spreads, d, 0);
+        const Index count = node.size() / step;
+        Index shift = count / 2;  // Pairs this far apart link all the rows in one cycle.
+        while (std::gcd(shift, count) > 1) ++shift;
+        for (Index i = 0; i < count; ++i) {
+            const Index other = i + shift < count ? i + shift : i + shift - count;
+            const T *const a = rows_[Id(entries_[node.begin + i * step])],
+                           *const b = rows_[Id(entries_[node.begin + other * step])];
+            for (Index f = 0; f < d; ++f) spreads[f] += std::abs(a[f] - b[f]);
         }
-        for (Index f = 0; f < d; ++f) squares[f] = squares[f] * count - sums[f] * sums[f];
-        node.axis = std::max_element(squares, squares + d) - squares;
-        return squares[node.axis] > 0;
+        node.axis = std::max_element(spreads, spreads + d) - spreads;
+        return spreads[node.axis] > 0;
     }
 
     Matrix<const T> rows_;
     Entry* entries_;
     Node* nodes_;
-    Buffer<double> sums_, squares_;
+    Buffer<T> spreads_;
 };
 
 }  // namespace

@@ -113,7 +113,9 @@ class Walker {
             if (!queries || number == packet.own_leaf || !(queries = collector.enter(packet, number, queries)))
                 continue;
             const Node& node = tree_[number];
-            if (packet.pruning && !(queries = test_box(packet, number, queries, collector))) continue;
+            if (packet.pruning && !holds_own_leaf(packet, node) &&
+                !(queries = test_box(packet, number, queries, collector)))
+                continue;
             if (node.leaf()) {
                 scan(packet, number, queries, collector);
                 continue;
@@ -130,8 +132,7 @@ class Walker {
         if (ties) within &= ~ties | collector.break_ties(packet, node, ties);
         if (within && collector.absorbs()) {
             const TileMask around = scanner_->around(node, within);
-            if (around && !holds_own_leaf(packet, tree_[node]))
-                collector.absorb(packet, node, around), within &= ~around;
+            if (around) collector.absorb(packet, node, around), within &= ~around;
         }
         counts.tests += 1;
         counts.pruned += std::popcount(queries & ~within) * (tree_.leaf_number(tree_[node].size() - 1) + 1);

@@ -138,6 +138,8 @@ struct TypedKernels {
     /// Finds the hits among `size` rows, whose panels are padded to a multiple of 32 rows.
     void (*scan_leaf)(const Measure<T>&, const T* queries, TileMask, const T* leaf, Index size, const T* limits,
                       const T* item_limits, Hits<T>&);
+    /// Finds the hits among keys that are already written.
+    void (*mark_hits)(TileMask queries, Index size, const T* limits, const T* item_limits, Hits<T>&);
     /// Turns kTile limits on squared distances into limits on the estimates of them. Negative ones admit nothing.
     void (*limit_estimates)(const T* limits, T unit, const Tolerance&, float* out);
     /// Inserts each hit in its query's list, tagged (ids[item] << 32) + first + item, and lowers `limits` to match.

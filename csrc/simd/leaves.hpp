@@ -103,6 +103,24 @@ void scan_leaf(const Measure<T>& given, const T* queries, TileMask chosen, const
 }
 
 template <class T>
+void mark_hits(TileMask queries, Index size, const T* limits, const T* item_limits, Hits<T>& hits) {
+    TileMask found = 0;
+    for (; queries; queries &= queries - 1) {
+        const int q = __builtin_ctzll(queries);
+        const Vec<T> limit = splat(limits[q]);
+        TileMask items = 0;
+        CK_UNROLL
+        for (int i = 0; i < kTile; i += kLanes<T>) {
+            items |= TileMask{at_most(load(hits.keys[q] + i), item_limits ? max(limit, load(item_limits + i)) : limit)}
+                     << i;
+        }
+        hits.items[q] = items &= ~TileMask{} >> (kTile - size);
+        found |= TileMask{items != 0} << q;
+    }
+    hits.queries = found;
+}
+
+template <class T>
 void limit_estimates(const T* limits, T unit, const Tolerance& tolerance, float* out) {
     constexpr int W = kLanes<float>, N = kLanes<T>;
     for (int v = 0; v < kTilePanels; ++v) {

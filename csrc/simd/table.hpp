@@ -31,6 +31,7 @@ constexpr TypedKernels<T> make_typed() {
         .near_box = near_box<T>,
         .around_box = around_box<T>,
         .scan_leaf = scan_leaf<T>,
+        .mark_hits = mark_hits<T>,
         .limit_estimates = limit_estimates<T>,
         .shortlist = shortlist<T>,
     };

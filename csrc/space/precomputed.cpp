@@ -36,10 +36,13 @@ class MatrixSpace final : public Space<T> {
     // Adding 0 turns -0 into 0, whose bits sort first.
     void look_up(Index i, Selection items, T* __restrict out) const {
         using enum MatrixLayout;
-        if (layout_ == kRectangle || layout_ == kSymmetric) {
-            const Id own = layout_ == kSymmetric ? i : -1;
-            const T* const row = matrix_[i];
-            return items.for_each([&](Index place, Id j) { out[place] = j == own ? 0 : row[j] + T(0); });
+        if (layout_ == kRectangle || layout_ == kSymmetric || (items.is_range() && i < items[0])) {
+            const Id own = layout_ == kRectangle ? -1 : i;
+            const T* const row = layout_ == kCondensed ? matrix_.data + condensed_place(size(), i, 0) : matrix_[i];
+            return items.for_each([&](Index place, Id j) {
+                const T distance = row[j] + T(0);
+                out[place] = j == own ? 0 : distance;
+            });
         }
         items.for_each([&](Index place, Index j) {
             const auto [low, high] = std::minmax({i, j});

@@ -261,3 +261,10 @@ def test_untidy_sparse_matrices(Model):
 def test_bad_parameters_are_named(Model, options, message):
     with pytest.raises(ValueError, match=message):
         Model(**options).fit(blobs(2))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_mini_batches_warn_of_too_few_distinct_rows_when_some_are_rare(metric):
+    X = np.repeat(rng().normal(size=(4, 3)), [20_000, 20_000, 1, 1], 0)
+    with pytest.warns(ConvergenceWarning, match="distinct"):
+        MiniBatchKMeans(6, metric=metric, random_state=0).fit(X)

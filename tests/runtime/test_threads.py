@@ -123,6 +123,11 @@ def test_calls_from_many_threads_at_once():
         "ck.assign(X, X, 'canberra')",
         "ck.KMeans(50_000).fit(X)",
         "ck.KMeans(50_000, init=X[:50_000]).fit(X)",
+        "ck.knn(X[:200_000], None, 5)",
+        "ck.DBSCAN(2).fit(X[:200_000])",
+        "ck.HDBSCAN().fit(X[:200_000])",
+        "ck.OPTICS().fit(X[:200_000, :8])",
+        "ck.MeanShift(bandwidth=0.3).fit(X[:, :3])",
         "ck.MiniBatchKMeans(500, max_iter=10**6, max_no_improvement=None).fit(X)",
     ],
 )
@@ -130,7 +135,7 @@ def test_ctrl_c_stops_a_long_call_and_the_pool_lives_on(call):
     # Uninterrupted, each call would run for many seconds. The timer thread also shows that the GIL is free.
     code = f"""
     import os, signal, threading, numpy as np, clusterkit as ck
-    ck.KMeans, ck.MiniBatchKMeans
+    [getattr(ck, name) for name in ck.__all__]
     signal.signal(signal.SIGINT, signal.default_int_handler)
     X = np.random.default_rng(0).random((1_000_000, 64), "f4")
     threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -140,3 +145,31 @@ def test_ctrl_c_stops_a_long_call_and_the_pool_lives_on(call):
         print("stopped", ck.cdist(X[:2000], X[:2000]).trace())
     """
     assert run_python(code, CLUSTERKIT_NUM_THREADS="2") == "stopped 0.0"
+
+
+def test_the_interpreter_exits_cleanly_while_a_daemon_thread_is_in_a_call():
+    code = """
+    import threading, time, numpy as np, clusterkit
+    X = np.random.default_rng(0).random((300, 8))
+    def spin():
+        while True:
+            clusterkit.pdist(X)
+    threading.Thread(target=spin, daemon=True).start()
+    time.sleep(0.1)
+    print("done")
+    """
+    assert run_python(code) == "done"
+
+
+@linux_only
+def test_no_method_needs_the_matrix_or_the_neighbour_lists():
+    # Here either would take over 9 GiB.
+    code = """
+    import resource, numpy as np, clusterkit as ck
+    X, models = np.random.default_rng(0).random((70_000, 2)), [ck.DBSCAN(0.5), ck.HDBSCAN(metric="cosine"), ck.OPTICS()]
+    ck.linkage(X[:9000])
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + 2**29,) * 2)
+    print(len(ck.linkage(X)), *(len(model.fit_predict(X)) for model in models))
+    """
+    assert run_python(code, CLUSTERKIT_NUM_THREADS="2") == "69999 70000 70000 70000"
