@@ -10,18 +10,26 @@ from typing import TYPE_CHECKING
 from clusterkit.kernels.assignment import assign
 from clusterkit.kernels.distances import cdist, pdist
 from clusterkit.kernels.hierarchy import cut, linkage
+from clusterkit.kernels.metrics.gower import Gower
 from clusterkit.kernels.neighbors import NeighborIndex, knn, radius_neighbors
 from clusterkit.kernels.runtime import show_config
+from clusterkit.kernels.scaling import standardize
 from clusterkit.kernels.spanning import minimum_spanning_tree
 
 __version__ = "0.1.0"
 __all__ = [
+    "CLARA",
+    "CLARANS",
     "DBSCAN",
     "HDBSCAN",
     "OPTICS",
     "Genie",
+    "Gower",
     "IncrementalDBSCAN",
     "KMeans",
+    "KMedoids",
+    "KModes",
+    "KPrototypes",
     "MSTClustering",
     "MeanShift",
     "MiniBatchKMeans",
@@ -37,9 +45,12 @@ __all__ = [
     "pdist",
     "radius_neighbors",
     "show_config",
+    "standardize",
 ]
 
 _LAZY = {
+    "KModes": "categorical.kmodes",
+    "KPrototypes": "categorical.kprototypes",
     "DBSCAN": "density.dbscan",
     "HDBSCAN": "density.hdbscan",
     "IncrementalDBSCAN": "density.incremental_dbscan",
@@ -49,11 +60,16 @@ _LAZY = {
     "MSTClustering": "hierarchical.mst_clustering",
     "MutualNeighborClustering": "hierarchical.mutual_neighbors",
     "NearestNeighborClustering": "hierarchical.nearest_neighbor",
+    "CLARA": "partitional.clara",
+    "CLARANS": "partitional.clarans",
     "KMeans": "partitional.kmeans",
+    "KMedoids": "partitional.kmedoids",
     "MiniBatchKMeans": "partitional.minibatch_kmeans",
 }
 
 if TYPE_CHECKING:
+    from clusterkit.categorical.kmodes import KModes
+    from clusterkit.categorical.kprototypes import KPrototypes
     from clusterkit.density.dbscan import DBSCAN
     from clusterkit.density.hdbscan import HDBSCAN
     from clusterkit.density.incremental_dbscan import IncrementalDBSCAN
@@ -63,7 +79,10 @@ if TYPE_CHECKING:
     from clusterkit.hierarchical.mst_clustering import MSTClustering
     from clusterkit.hierarchical.mutual_neighbors import MutualNeighborClustering
     from clusterkit.hierarchical.nearest_neighbor import NearestNeighborClustering
+    from clusterkit.partitional.clara import CLARA
+    from clusterkit.partitional.clarans import CLARANS
     from clusterkit.partitional.kmeans import KMeans
+    from clusterkit.partitional.kmedoids import KMedoids
     from clusterkit.partitional.minibatch_kmeans import MiniBatchKMeans
 else:
 

@@ -13,6 +13,7 @@ _Indices: TypeAlias = NDArray[np.int64]
 INSTRUCTION_SET: str
 RUNNABLE_INSTRUCTION_SETS: tuple[str, ...]
 COMPILER: str
+LONGEST_STRING: int
 
 class Run:
     def __init__(self, n_jobs: int, progress: Callable[[str, int, int], None] | None, /) -> None: ...
@@ -33,6 +34,21 @@ class Formula(Enum):
     BRAYCURTIS = 5
     HAMMING = 6
     DOT = 7
+    GOWER = 8
+
+class StringMetric(Enum):
+    LEVENSHTEIN = 0
+    HAMMING = 1
+    NORMALIZED_LEVENSHTEIN = 2
+    PREFIX = 3
+    SUBSTRING = 4
+    JARO_WINKLER = 5
+
+class GapForm(Enum):
+    PLAIN = 0
+    ROOT = 1
+    JACCARD = 2
+    DICE = 3
 
 class Layout(Enum):
     RECTANGLE = 0
@@ -42,6 +58,8 @@ class Layout(Enum):
 
 class Space:  # Space32 or Space64.
     def __len__(self) -> int: ...
+    @property
+    def cost(self) -> int: ...
     @property
     def dtype(self) -> np.dtype[Any]: ...
 
@@ -64,9 +82,9 @@ def graph_space(values: _Floats, indices: _Ids, starts: _Indices, columns: int, 
 def find_asymmetry(square: _Floats, run: Run, /) -> tuple[float, int, int]: ...
 def find_negative(values: _Floats, run: Run, /) -> int: ...
 def group_equal_rows(rows: _Floats, run: Run, /) -> tuple[_Indices, _Indices]: ...
-def distance_sums(space: Space, weights: _Doubles | None, run: Run, /) -> _Doubles: ...
-def cdist(a: Space, b: Space, out: _Floats, run: Run, /) -> None: ...
-def pdist(space: Space, out: _Floats, run: Run, /) -> None: ...
+def distance_sums(space: Space, items: _Ids, weights: _Doubles | None, run: Run, /) -> _Doubles: ...
+def cdist(a: Space, b: Space, out: _Floats, as_integers: bool, run: Run, /) -> None: ...
+def pdist(space: Space, out: _Floats, as_integers: bool, run: Run, /) -> None: ...
 def nearest_items(queries: Space, centers: Space, run: Run, /) -> tuple[_Ids, _Floats]: ...
 
 class Points: ...  # Points32 or Points64.
@@ -162,8 +180,8 @@ class Cores:  # Cores32 or Cores64.
     def place(self, queries: Space | None, eps: float, nearest: bool, run: Run, /) -> tuple[_Floats, _Indices]: ...
 
 class IncrementalDbscan:  # IncrementalDbscan32 or IncrementalDbscan64.
-    def insert(self, segments: list[Index], run: Run, /) -> None: ...
-    def remove(self, segments: list[Index], items: _Ids, run: Run, /) -> None: ...
+    def insert(self, segments: list[Index], run: Run, /) -> bool: ...
+    def remove(self, segments: list[Index], items: _Ids, run: Run, /) -> bool: ...
     def find_present(self, ranks: _Indices, /) -> _Ids: ...
     def label_cores(self) -> _Indices: ...
 
@@ -189,3 +207,68 @@ def shift_to_modes(
     index: Index, bandwidth: float, max_iterations: int, seeds: _Doubles, run: Run, /
 ) -> tuple[_Indices, int]: ...
 def thin_out(index: Index, radius: float, run: Run, /) -> NDArray[np.bool_]: ...
+def string_space(
+    codes: NDArray[np.uint32], starts: _Indices, metric: StringMetric, dtype: np.dtype[Any], /
+) -> Space: ...
+def ngram_features(
+    codes: NDArray[np.uint32], starts: _Indices, longest: int, decay: float, run: Run, /
+) -> tuple[_Doubles, _Indices, _Indices]: ...
+def sparse_space(
+    values: _Doubles,
+    keys: _Indices,
+    starts: _Indices,
+    squared: bool,
+    form: GapForm,
+    divisor: float,
+    dtype: np.dtype[Any],
+    /,
+) -> Space: ...
+def bit_space(words: NDArray[np.uint64], form: GapForm, divisor: float, dtype: np.dtype[Any], /) -> Space: ...
+def sphere_space(places: _Doubles, degrees: bool, radius: float, run: Run, /) -> Space: ...
+def nearest_among(space: Space, items: _Ids, run: Run, /) -> tuple[_Ids, _Floats]: ...
+def build_medoids(
+    space: Space, items: _Ids | None, weights: _Doubles | None, candidates: _Ids, medoids: _Ids, run: Run, /
+) -> None: ...
+def swap_best(
+    space: Space,
+    items: _Ids | None,
+    weights: _Doubles | None,
+    candidates: _Ids,
+    medoids: _Ids,
+    max_passes: int,
+    run: Run,
+    /,
+) -> int: ...
+def swap_eagerly(
+    space: Space,
+    items: _Ids | None,
+    weights: _Doubles | None,
+    candidates: _Ids,
+    medoids: _Ids,
+    max_passes: int,
+    run: Run,
+    /,
+) -> int: ...
+def swap_at_random(
+    space: Space,
+    items: _Ids | None,
+    weights: _Doubles | None,
+    candidates: _Ids,
+    medoids: _Ids,
+    offsets: _Ids,
+    patience: int,
+    run: Run,
+    /,
+) -> None: ...
+
+_Codes: TypeAlias = NDArray[np.int16]
+
+class MixedPoints:
+    def __init__(self, codes: _Codes, numbers: _Doubles, gamma: float, run: Run, /) -> None: ...
+    def assign(self, codes: _Codes, numbers: _Doubles, run: Run, /) -> _Ids: ...
+    def seed(
+        self, codes: _Codes, numbers: _Doubles, weights: _Doubles | None, draws: _Doubles, run: Run, /
+    ) -> None: ...
+    def lloyd(
+        self, codes: _Codes, numbers: _Doubles, weights: _Doubles | None, max_steps: int, run: Run, /
+    ) -> tuple[_Ids, float, int]: ...

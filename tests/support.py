@@ -1,12 +1,17 @@
 """Data and helpers that several test files use."""
 
 import os
+import pickle
+import pickletools
 import subprocess
 import sys
 import textwrap
 
 import numpy as np
+from numpy.testing import assert_array_equal
 from sklearn.metrics import adjusted_rand_score
+
+from clusterkit import NeighborIndex, cdist, knn, radius_neighbors
 
 THREADS = (1, 2, 5)
 AWKWARD_SIZES = (1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 17, 31, 33, 47, 49, 63, 64, 65, 97, 129, 257)
@@ -70,3 +75,25 @@ def awkward_cases(count, sizes=AWKWARD_SIZES, dimensions=(1, 2, 3, 5, 8, 12, 17,
 
 # The textbook's distances between A, B, C, D and E. They break the triangle inequality.
 FIVE = np.array([[0, 1, 2, 2, 3], [1, 0, 2, 4, 3], [2, 2, 0, 1, 5], [2, 4, 1, 0, 3], [3, 3, 5, 3, 0]], float)
+
+
+def check_searches(D, X, queries, k, radius, metric="euclidean", **options):
+    """That every kind of search agrees with the matrix."""
+    # Squares tell apart some Euclidean distances that round alike.
+    keys = cdist(queries, X, "sqeuclidean", **options) if metric == "euclidean" and isinstance(X, np.ndarray) else D
+    order = np.argsort(keys, axis=1, kind="stable")[:, :k]
+    distances, indices = knn(X, queries, k, metric, **options)
+    assert_array_equal(distances, np.take_along_axis(D, order, 1))
+    assert_array_equal(np.take_along_axis(D, indices, 1), distances)
+    assert_array_equal(indices, order)
+    graph, near = radius_neighbors(X, queries, radius, metric, **options), D.astype(float) <= radius
+    assert graph.dtype == D.dtype
+    assert_array_equal(np.diff(graph.indptr), near.sum(axis=1))
+    assert_array_equal(graph.indices, np.nonzero(near)[1])
+    assert_array_equal(graph.data, D[near])
+    assert_array_equal(NeighborIndex(X, metric, **options).count(queries, radius), near.sum(axis=1))
+
+
+def pickled_modules(value):
+    words = {argument for _, argument, _ in pickletools.genops(pickle.dumps(value)) if isinstance(argument, str)}
+    return {word for word in words if word.startswith("clusterkit")}

@@ -8,15 +8,11 @@ from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.distances import cdist
-from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, as_sparse_rows, is_sparse
-from clusterkit.kernels.metrics.numeric import no_direction
+from clusterkit.kernels.inputs import Rows, SparseRows
+from clusterkit.kernels.metrics.numeric import inverse_norms
 from clusterkit.kernels.precision import DOUBLE, result_dtype, working_dtype
 from clusterkit.kernels.runtime import allocate
-from clusterkit.kernels.types import Data, Doubles, Floats, Ids
-
-
-def read_rows(X: Data, name: str, run: native.Run) -> Rows | SparseRows:
-    return as_sparse_rows(X, name, run) if is_sparse(X) else as_rows(X, name, run)
+from clusterkit.kernels.types import Doubles, Floats, Ids
 
 
 class Coordinates:
@@ -38,7 +34,7 @@ class Coordinates:
         self.rows = rows = rows.astype(self.dtype)
         self.size, self.dimension = rows.shape
         self.spherical, self.run = spherical, run
-        self._scales = _inverse_norms(rows, weights, run) if spherical else None
+        self._scales = inverse_norms(rows, weights, run) if spherical else None
         magnitude = 1.0 if spherical else rows.magnitude
         if isinstance(rows, Rows):
             self.points = native.dense_points(rows.values, self._scales, magnitude)
@@ -48,20 +44,13 @@ class Coordinates:
             self.rows = rows = rows._replace(values=units.astype(self.dtype, copy=False), magnitude=1.0)
         self.points = native.sparse_points(rows.values, rows.indices, rows.starts, self.dimension, magnitude)
 
-    def as_matrix(self) -> Any:
-        """The rows as an array or a CSR array."""
-        return self.rows.data
-
-    def subset(self, chosen: NDArray[np.integer]) -> Self:
+    def subset(self, chosen: NDArray[Any]) -> Self:
         """The chosen rows, in the same precision."""
-        some = self.as_matrix()[chosen]
-        if isinstance(self.rows, Rows):
-            return type(self)(self.rows._replace(values=some, smallest=math.inf), self.spherical, self.run)
-        return type(self)(as_sparse_rows(some, "X", self.run)._replace(smallest=math.inf), self.spherical, self.run)
+        return type(self)(self.rows.take(chosen)._replace(smallest=math.inf), self.spherical, self.run)
 
     def as_centers(self, chosen: NDArray[np.integer]) -> Floats:
         """A dense copy of the chosen rows."""
-        centers = self.as_matrix()[chosen]
+        centers = self.rows.data[chosen]
         if isinstance(self.rows, SparseRows):
             return centers.toarray()
         return centers if self._scales is None else (centers * self._scales[chosen, None]).astype(self.dtype)
@@ -86,18 +75,3 @@ class Coordinates:
 
     def _typed(self, centers: Floats) -> Floats:
         return centers.astype(self.dtype, copy=False)
-
-
-def _inverse_norms(rows: Rows | SparseRows, weights: Doubles | None, run: native.Run) -> Doubles:
-    if isinstance(rows, Rows):
-        scales = native.inverse_norms(rows.values, run)
-    else:
-        scales = np.full(rows.shape[0], np.inf)
-        filled = np.diff(rows.starts) > 0
-        with np.errstate(divide="ignore", over="ignore"):
-            scales[filled] = 1 / np.hypot.reduceat(np.abs(rows.values, dtype=DOUBLE), rows.starts[:-1][filled])
-    undefined = np.isinf(scales)
-    if (at_fault := undefined if weights is None else undefined & (weights > 0)).any():
-        raise no_direction(rows.name, int(np.argmax(at_fault)))
-    scales[undefined] = 0
-    return scales

@@ -10,6 +10,7 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import Clusterer
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.inputs import check_same_columns, column_names
+from clusterkit.kernels.metrics.gower import Gower
 from clusterkit.kernels.metrics.metric import Items
 from clusterkit.kernels.neighbors import find_nearest
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer
@@ -27,7 +28,9 @@ class DistanceClusterer(Clusterer):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = tags.input_tags.positive_only = tags.input_tags.sparse = self.metric == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.metric == "gower" or isinstance(self.metric, Gower)
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
@@ -49,6 +52,11 @@ class DistanceClusterer(Clusterer):
         corpus = Corpus.read(X, self.metric, power | dict(self.metric_params or {}), run)
         self._check_columns(X, corpus.items.shape, remember=True)
         return corpus
+
+    def _check_same_metric(self) -> None:
+        """For fits that go on from earlier ones."""
+        if not self._corpus.is_under(self.metric, self.metric_params or {}):
+            raise ValueError("metric or metric_params has changed since the first rows came: call fit to start again.")
 
     def _read_new(self, X: Data, run: native.Run) -> Items:
         self._check_fitted("_corpus")

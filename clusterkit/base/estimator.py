@@ -1,12 +1,13 @@
 """The base of every estimator."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
@@ -92,6 +93,24 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
 def as_sample_weight(sample_weight: Any, size: int) -> Doubles | None:
     return None if sample_weight is None else as_weights(sample_weight, "sample_weight", size)
+
+
+def check_n_clusters(n_clusters: Any, n: int, weights: Doubles | None = None) -> int:
+    if (k := check_integer(n_clusters, "n_clusters")) > n:
+        raise ValueError(f"n_samples={n} should be >= n_clusters={k}.")
+    if weights is not None and k > (present := np.count_nonzero(weights)):
+        raise ValueError(f"n_clusters={k} is more than the {present} rows whose sample_weight is above zero.")
+    return k
+
+
+def warn_of_unused_clusters(used: int, n_clusters: int) -> None:
+    if used < n_clusters:
+        warnings.warn(
+            f"Number of distinct clusters ({used}) found smaller than n_clusters ({n_clusters}). "
+            "X may have too few distinct rows.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
 
 
 def as_random_state(seed: Seed) -> np.random.RandomState:

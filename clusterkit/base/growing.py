@@ -7,6 +7,7 @@ import numpy as np
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.metrics.metric import Items, Plan
+from clusterkit.kernels.types import Doubles, Indices
 
 
 class GrowingIndex(NamedTuple):
@@ -52,3 +53,13 @@ class GrowingIndex(NamedTuple):
         for segment, index in zip(self.segments, self.indexes(run, plan), strict=True):
             found.append((slice(first, first := first + len(segment)), index))
         return found, self.segments[0].metric.space(queries, plan, run)
+
+    def nearest(self, queries: Items, radius: float, run: native.Run) -> tuple[Doubles, Indices]:
+        """Each query's distance to its nearest item, and that item; infinity and -1 if none is within `radius`."""
+        least, nearest = np.full(queries.shape[0], np.inf), np.full(queries.shape[0], -1)
+        segments, space = self.meet(queries, run)
+        for part, index in segments:
+            distances, found = (column[:, 0] for column in native.knn(index, space, 1, radius, run))
+            closer = distances < least
+            least[closer], nearest[closer] = distances[closer], found[closer] + part.start
+        return least, nearest

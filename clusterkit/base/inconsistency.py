@@ -20,8 +20,7 @@ def find_inconsistent(
     beyond = np.zeros((3, 2, len(lengths)))
     for _ in range(depth):
         through = own + beyond[:, ::-1]
-        totals = np.stack([np.bincount(ends.ravel(), moment.ravel()) for moment in through])
-        before, beyond = beyond, totals[:, ends] - through
+        before, beyond = beyond, np.stack([_others(ends, moment) for moment in through])
         if np.array_equal(before[0], beyond[0]):
             break
     counts = np.maximum(beyond[0], 1)
@@ -30,3 +29,10 @@ def find_inconsistent(
     heard = beyond[0] > 0
     stands_out = heard & (lengths > (1 + 1e-12) * np.maximum(means + deviations * spreads, ratio * means))
     return stands_out.any(axis=0) & ((stands_out == heard).all(axis=0) | (not both))
+
+
+def _others(ends: Indices, values: Doubles) -> Doubles:
+    """For each end of each edge, the sum of the values of the other edges there."""
+    totals = np.bincount(ends.ravel(), values.ravel())[ends]
+    dominant = values > 0.75 * totals  # Subtracting one of these could cancel the rest.
+    return np.where(dominant, np.bincount(ends.ravel(), np.where(dominant, 0, values).ravel())[ends], totals - values)

@@ -157,10 +157,12 @@ class HDBSCAN(AnchoredClusterer, Hierarchy):
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Indices:
         """DBSCAN's clusters without their border rows, at a radius just below `cut_distance`. Small ones are noise."""
-        cut_distance = check_real(cut_distance, "cut_distance", positive=True, finite=False)
-        labels = self.cut(height=math.nextafter(cut_distance, 0))
-        dense = (self._cores < cut_distance) | (self._weights is None)  # Copies of a row part at its core distance.
-        sizes = np.bincount(labels, self._weights if self._weights is None else np.where(dense, self._weights, 1))
+        labels = self.cut(height=math.nextafter(check_real(cut_distance, "cut_distance", finite=False), 0))
+        weights = np.ones(len(labels)) if self._weights is None else self._weights
+        # Copies of a row part at its core distance.
+        sizes = np.bincount(labels, np.where(self._cores < cut_distance, weights, np.minimum(weights, 1))) * (
+            cut_distance > 0
+        )
         large = sizes >= check_integer(min_cluster_size, "min_cluster_size")
         return np.where(large, np.cumsum(large) - 1, -1)[labels]
 
@@ -245,9 +247,9 @@ class HDBSCAN(AnchoredClusterer, Hierarchy):
             means = [np.average(rows[group], axis=0, weights=strengths[group]) for group in groups]
             self.centroids_ = np.reshape(means, (len(groups), rows.shape[1]))
         if self.store_centers != "centroid":
-            spaces = (corpus.holding(corpus.items.take(group)).space(run) for group in groups)
+            space = corpus.space(run)
             medoids = [
-                group[native.distance_sums(space, strengths[group], run).argmin()]
-                for group, space in zip(groups, spaces, strict=True)
+                group[native.distance_sums(space, group.astype(np.int32), strengths[group], run).argmin()]
+                for group in groups
             ]
             self.medoids_ = corpus.items.take(np.array(medoids, np.int64)).data

@@ -1,7 +1,6 @@
 """DBSCAN kept up to date under insertions and removals (Ester, Kriegel, Sander, Wimmer and Xu, 1998)."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -58,31 +57,31 @@ class _Live:
             self._engine = native.incremental_dbscan(self.index.indexes(run)[0], self.eps, self.min_samples, run)
         return self._engine
 
-    @contextmanager
-    def _editing(self, engine: native.IncrementalDbscan) -> Iterator[None]:
-        """An edit that fails leaves no engine, and so the items as they were."""
+    def _lend_engine(self, run: native.Run) -> native.IncrementalDbscan:
+        """An edit that fails does not give it back, and so leaves the items as they were."""
+        engine = self.engine(run)
         self._engine, self._labels, self._cores = None, None, {}
-        yield
-        self._engine = engine
+        return engine
 
     def insert(self, items: Items, run: native.Run) -> None:
         count = items.shape[0]
-        if count > self.size * _BATCH_SHARE or self.index.plan_with(items) != self.index.plan:
-            corpus = self.present()
-            return self._replace(corpus.holding(corpus.items.joined(items)), run)
-        with self._editing(engine := self.engine(run)):
+        if count <= self.size * _BATCH_SHARE and self.index.plan_with(items) == self.index.plan:
+            engine = self._lend_engine(run)
             grown = self.index.added(items)
-            engine.insert(grown.indexes(run), run)
-            self.index, self.size = grown, self.size + count
+            if engine.insert(grown.indexes(run), run):
+                self.index, self.size, self._engine = grown, self.size + count, engine
+                return
+        corpus = self.present()
+        self._replace(corpus.holding(corpus.items.joined(items)), run)
 
     def remove(self, items: Indices, run: native.Run) -> None:
-        engine = self.engine(run)
-        if len(items) > self.size * _BATCH_SHARE or len(self._removed) > self.size:
-            return self._replace(self.present(leaving=items), run)
-        with self._editing(engine):
-            engine.remove(self.index.indexes(run), items.astype(np.int32), run)
-            self._removed.update(items.tolist())
-            self.size -= len(items)
+        if len(items) <= self.size * _BATCH_SHARE and len(self._removed) <= self.size:
+            engine = self._lend_engine(run)
+            if engine.remove(self.index.indexes(run), items.astype(np.int32), run):
+                self._removed.update(items.tolist())
+                self.size, self._engine = self.size - len(items), engine
+                return
+        self._replace(self.present(leaving=items), run)
 
     def _replace(self, corpus: Corpus, run: native.Run) -> None:
         fresh = _Live(corpus, self.eps, self.min_samples)
@@ -93,17 +92,21 @@ class _Live:
     def find_items(self, queries: Items, run: native.Run) -> Indices:
         """For each query, the first present item at distance 0 that no earlier query took."""
         self.engine(run)
-        segments, space = self.index.meet(queries, run)
+        firsts = self.index.nearest(queries, 0, run)[1]  # Equal queries have the same, and share one list.
+        _, leaders, kinds = np.unique(firsts, return_index=True, return_inverse=True)
+        segments, space = self.index.meet(queries.take(leaders), run)
         plan = self.index.plan_with(queries)
         lists = [(part.start, *list_within(Search(index, space, len(space), plan), 0, run)) for part, index in segments]
-        found: dict[int, None] = {}
-        for row in range(len(space)):
-            equal = (first + int(i) for first, _, ids, starts in lists for i in ids[starts[row] : starts[row + 1]])
-            item = next((item for item in equal if item not in self._removed and item not in found), None)
-            if item is None:
-                raise ValueError(f"Row {row} of those to remove is not among the rows present.")
-            found[item] = None
-        return np.fromiter(found, np.int64)
+
+        def matches(kind: int) -> Iterator[int]:
+            equal = (first + int(i) for first, _, ids, starts in lists for i in ids[starts[kind] : starts[kind + 1]])
+            return (item for item in equal if item not in self._removed)
+
+        queues = [matches(kind) for kind in range(len(leaders))]
+        found = np.array([next(queues[kind], -1) for kind in kinds])
+        if found.min() < 0:
+            raise ValueError(f"Row {found.argmin()} of those to remove is not among the rows present.")
+        return np.unique(found)
 
     def labels(self, run: native.Run) -> _Labels:
         if not self.size:
@@ -198,7 +201,7 @@ class IncrementalDBSCAN(DistanceClusterer):
 
         Parameters
         ----------
-        rows : int, 1-D array-like of int or bool, or data as for `partial_fit`
+        rows : int, slice, 1-D array-like of int or bool, or data as for `partial_fit`
             Places in `labels_`, a mask over it, or the rows themselves. Each of those removes the first row that is at
             distance 0 from it.
         """
@@ -223,11 +226,13 @@ class IncrementalDBSCAN(DistanceClusterer):
 
     @property
     def labels_(self) -> Indices:  # type: ignore[override]
+        self._check_fitted("_live")
         with running(self.n_jobs) as run:
             return self._live.labels(run).of_rows
 
     @property
     def core_sample_indices_(self) -> Indices:
+        self._check_fitted("_live")
         with running(self.n_jobs) as run:
             return self._live.labels(run).core_rows
 
@@ -247,14 +252,17 @@ class IncrementalDBSCAN(DistanceClusterer):
             self._live = _Live(Corpus.from_state(corpus), eps, min_samples)
 
     def _check_unchanged(self) -> None:
-        if (self.eps, self.min_samples, self.metric) != (self._live.eps, self._live.min_samples, self._corpus.choice):
-            raise ValueError(
-                "eps, min_samples or metric has changed since the first rows came: call fit to start again."
-            )
+        if (self.eps, self.min_samples) != (self._live.eps, self._live.min_samples):
+            raise ValueError("eps or min_samples has changed since the first rows came: call fit to start again.")
+        self._check_same_metric()
 
 
 def _as_places(rows: Data, n: int) -> Indices | None:
     """Distinct places from 0, or None if `rows` is data."""
+    if isinstance(rows, slice):
+        return np.arange(n)[rows]
+    if isinstance(rows, set) or getattr(rows, "shape", (1,))[:1] == (0,):
+        rows = list(rows) if isinstance(rows, set) else []
     if isinstance(rows, list | tuple) and rows and not isinstance(rows[0], int | np.integer | np.bool_):
         return None
     if len(getattr(rows, "shape", ())) > 1 or ((given := np.atleast_1d(rows)).size and given.dtype.kind not in "biu"):

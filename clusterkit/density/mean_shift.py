@@ -118,7 +118,9 @@ class MeanShift(Clusterer):
             return values.copy()
         points = np.rint(values / self.bandwidth_)
         firsts, groups = native.group_equal_rows(points, run)
-        if len(members := firsts[np.bincount(groups) >= self.min_bin_freq]) < len(values):
+        if not len(members := firsts[np.bincount(groups) >= self.min_bin_freq]):
+            raise ValueError(f"No bin holds min_bin_freq={self.min_bin_freq} rows, so there are no seeds.")
+        if len(members) < len(values):
             return points[members] * self.bandwidth_
         message = f"Binning data failed with provided bin_size={self.bandwidth_:g}, using data points as seeds."
         warnings.warn(message, UserWarning, stacklevel=3)

@@ -5,7 +5,8 @@ from typing import Any, Self
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import DistanceClusterer
-from clusterkit.base.hierarchy import Hierarchy, check_n_clusters
+from clusterkit.base.estimator import check_n_clusters
+from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.kernels.parameters import check_real
 from clusterkit.kernels.spanning import span
 from clusterkit.kernels.types import Data, Indices, MetricLike

@@ -8,7 +8,8 @@ import numpy as np
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import DistanceClusterer
-from clusterkit.base.hierarchy import Hierarchy, check_n_clusters
+from clusterkit.base.estimator import check_n_clusters
+from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.base.inconsistency import find_inconsistent
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
 from clusterkit.kernels.spanning import span

@@ -11,11 +11,10 @@ from clusterkit.base.distance_based import DistanceClusterer
 from clusterkit.base.growing import GrowingIndex
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.inputs import as_array
-from clusterkit.kernels.metrics.metric import Items
 from clusterkit.kernels.parameters import ParameterError, check_real
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.spanning import span
-from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
+from clusterkit.kernels.types import Data, Indices, MetricLike
 
 
 class NearestNeighborClustering(DistanceClusterer):
@@ -80,8 +79,9 @@ class NearestNeighborClustering(DistanceClusterer):
             threshold = check_real(self.threshold, "threshold", finite=False)
             if self._corpus.choice == "precomputed":
                 raise ParameterError("partial_fit measures new rows itself, so metric cannot be 'precomputed'.")
+            self._check_same_metric()
             items, n = self._read_new(X, run), len(self.labels_)
-            distances, nearest = self._nearest(items, threshold, run)
+            distances, nearest = self._index().nearest(items, threshold, run)
             if len(nearest) > 1:
                 batch = self._corpus.holding(items).index(run, self._index().plan_with(items))
                 own_distances, own = native.nearest_earlier(batch, threshold, run)
@@ -102,26 +102,19 @@ class NearestNeighborClustering(DistanceClusterer):
         if not self._later:
             return self._nearest_labels(X, threshold)
         with running(self.n_jobs) as run:
-            nearest = self._nearest(self._read_new(X, run), threshold, run)[1]
+            nearest = self._index().nearest(self._read_new(X, run), threshold, run)[1]
         return np.where(nearest < 0, -1, self.labels_[nearest])
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        if "_later" in state:
-            state |= {"_corpus": self._index().whole().to_state(), "_later": (), "_room": self.labels_}
+        if state.get("_later"):
+            state |= {"_corpus": self._index().whole().to_state(), "_later": ()}
+        if "_room" in state:
+            state["_room"] = self.labels_
         return state
 
     def _index(self) -> GrowingIndex:
         return GrowingIndex((self._corpus, *self._later), self._corpus.metric.plan(self._corpus.items))
-
-    def _nearest(self, items: Items, threshold: float, run: native.Run) -> tuple[Doubles, Indices]:
-        least, nearest = np.full(items.shape[0], np.inf), np.full(items.shape[0], -1)
-        segments, space = self._index().meet(items, run)
-        for part, index in segments:
-            distances, found = (column[:, 0] for column in native.knn(index, space, 1, threshold, run))
-            closer = distances < least
-            least[closer], nearest[closer] = distances[closer], found[closer] + part.start
-        return least, nearest
 
 
 def _follow(nearest: Indices, old_labels: Indices, next_label: int) -> Indices:

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.inputs import check_same_columns, column_names
 from clusterkit.kernels.metrics.metric import Items, Plan
@@ -27,7 +29,11 @@ class Corpus:
     columns: list[Any] | None
 
     def __init__(self, metric: MetricLike, params: Mapping[str, Any]) -> None:
-        self.choice, self.params = metric, dict(params) if callable(metric) or not params else copy.deepcopy(params)
+        self.choice = metric
+        self.params: dict[str, Any] = {
+            name: copy.copy(value) if isinstance(value, np.ndarray | list | dict) else value
+            for name, value in params.items()
+        }
         self.metric = make_metric(metric, self.params)
         self._indexes: dict[Plan, native.Index] = {}
 
@@ -43,6 +49,15 @@ class Corpus:
 
     def __len__(self) -> int:
         return self.items.shape[0]
+
+    def is_under(self, metric: MetricLike, params: Mapping[str, Any]) -> bool:
+        return (
+            metric == self.choice
+            and params.keys() == self.params.keys()
+            and all(
+                value is self.params[name] or np.array_equal(value, self.params[name]) for name, value in params.items()
+            )
+        )
 
     def holding(self, items: Items) -> Self:
         """Other items under the same fitted metric."""
@@ -82,7 +97,7 @@ class Corpus:
             "metric": self.choice,
             "params": self.params,
             "learned": learned,
-            "items": self.items.data,
+            "items": self.metric.dump(self.items),
             "columns": self.columns,
         }
 

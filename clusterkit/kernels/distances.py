@@ -30,9 +30,13 @@ def cdist(
     Parameters
     ----------
     XA, XB : array-like of shape (n_a, d) and (n_b, d)
-    metric : str or callable
-        braycurtis, canberra, chebyshev, cityblock (manhattan), correlation, cosine, euclidean, hamming,
-        mahalanobis, minkowski, seuclidean or sqeuclidean; or a function of two rows.
+        Or sparse matrices, mixed tables or strings, as the metric needs.
+    metric : str, Gower or callable
+        - Numbers: braycurtis, canberra, chebyshev, cityblock (manhattan), correlation, cosine, euclidean, hamming,
+          mahalanobis, minkowski, seuclidean, sqeuclidean.
+        - Truth values: dice, jaccard, matching. Mixed tables: gower. Places: geo, haversine.
+        - Strings: hamming, jaro_winkler, levenshtein, ngram, normalized_levenshtein, prefix, soundex, substring,
+        suffix. - A function of two rows.
     out : ndarray of shape (n_a, n_b), optional
         Where to write the result: C-ordered, and float64 or of the result's dtype.
     n_jobs : int, optional
@@ -40,16 +44,18 @@ def cdist(
     verbose : bool
         Show a progress bar.
     **params
-        The metric's own: `p`, column weights `w`, variances `V`, or an inverse covariance `VI`.
+        The metric's own, such as `p`, column weights `w`, variances `V`, or an inverse covariance `VI`.
 
     Returns
     -------
     ndarray of shape (n_a, n_b)
-        float32 if both inputs are, else float64.
+        float32 if both inputs are, int32 for counts of edits, else float64.
     """
     with running(n_jobs, verbose) as run:
         (a, b), plan = make_spaces(metric, params, run, XA=XA, XB=XB)
-        return _fill(out, (len(a), len(b)), plan, (XA, XB), lambda result: native.cdist(a, b, result, run))
+        return _fill(
+            out, (len(a), len(b)), plan, (XA, XB), lambda result, whole: native.cdist(a, b, result, whole, run)
+        )
 
 
 def pdist(
@@ -70,11 +76,15 @@ def pdist(
     with running(n_jobs, verbose) as run:
         (space,), plan = make_spaces(metric, params, run, X=X)
         pairs = len(space) * (len(space) - 1) // 2
-        return _fill(out, (pairs,), plan, (X,), lambda result: native.pdist(space, result, run))
+        return _fill(out, (pairs,), plan, (X,), lambda result, whole: native.pdist(space, result, whole, run))
 
 
 def _fill(
-    out: Floats | None, shape: tuple[int, ...], plan: Plan, data: tuple[Data, ...], write: Callable[[Floats], None]
+    out: Floats | None,
+    shape: tuple[int, ...],
+    plan: Plan,
+    data: tuple[Data, ...],
+    write: Callable[[Floats, bool], None],
 ) -> Floats:
     if out is None:
         out = allocate(shape, plan.result, "distances", _ADVICE)
@@ -84,18 +94,20 @@ def _fill(
         raise ValueError(f"out must have shape {shape} and dtype {plan.result}; got {out.shape} and {out.dtype}.")
     elif not (out.flags.c_contiguous and out.flags.writeable and out.flags.aligned):
         raise ValueError("out must be C-ordered, aligned and writeable.")
-    elif any(np.may_share_memory(out, X) for X in data if hasattr(X, "__array__")):
+    elif any(np.may_share_memory(out, X) for X in data if hasattr(X, "__array__") and plan.result.kind == "f"):
         raise ValueError("out must not overlap the input.")
     if out.dtype == plan.working:
-        write(out)
+        write(out, False)
+    elif out.dtype == np.int32:
+        write(out.view(plan.working), True)
     elif out.dtype == DOUBLE:
         # The narrower distances go in the back half, which the front does not reach until they have been read.
         flat = out.reshape(-1)
         packed = flat.view(plan.working)[flat.size :]
-        write(packed.reshape(shape))
+        write(packed.reshape(shape), False)
         for first in range(0, flat.size, 2**18):
             flat[first : first + 2**18] = packed[first : first + 2**18].copy()
     else:
-        write(distances := allocate(shape, plan.working, "distances", _ADVICE))
+        write(distances := allocate(shape, plan.working, "distances", _ADVICE), False)
         narrow(distances, out)
     return out

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.inputs import as_array, as_floats
+from clusterkit.kernels.metrics.names import make_metric
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.spanning import span
@@ -76,7 +77,8 @@ def cut(
 
 def _read(X: Data, metric: MetricLike, params: dict[str, Any], run: native.Run) -> Corpus:
     if isinstance(metric, str) and _is_flat_numbers(X):
-        return Corpus.read(X, "precomputed", {}, run)
+        make_metric(metric, {})  # The name of whatever made the distances is welcome, but no other.
+        return Corpus.read(X, "precomputed", params, run)
     corpus = Corpus.read(X, metric, params, run)
     values = corpus.items.data if corpus.items.shape == (len(corpus),) * 2 and metric != "precomputed" else None
     if (

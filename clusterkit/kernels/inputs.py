@@ -12,6 +12,7 @@ from clusterkit.kernels.parameters import MOST_IDS
 from clusterkit.kernels.runtime import check_memory
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids, Indices
 
+_FOR_TABLES = "Mixed tables need metric='gower' or KPrototypes, and strings a metric such as 'levenshtein'."
 _NOT_NUMBERS = (str, bytes, np.datetime64, np.timedelta64)  # NumPy would make numbers of them.
 
 
@@ -37,7 +38,9 @@ class Rows(NamedTuple):
     def take(self, chosen: Indices) -> "Rows":
         return self._replace(values=self.values.take(chosen, axis=0))
 
-    def joined(self, *others: "Rows") -> "Rows":
+    def joined(self, *others: Any) -> Any:
+        if any(isinstance(other, SparseRows) for other in others):
+            return to_sparse(self).joined(*others)
         _, values, magnitudes, smallest = zip(self, *others, strict=True)
         return Rows(self.name, np.concatenate(values), max(magnitudes), min(smallest))
 
@@ -63,6 +66,32 @@ class SparseRows(NamedTuple):
         # With wide starts, SciPy would widen the indices too.
         starts = self.starts.astype(np.int32) if self.starts[-1] <= MOST_IDS else self.starts
         return csr_array((self.values, self.indices, starts), shape=self.shape)
+
+    def take(self, chosen: Indices) -> "SparseRows":
+        return self._like(self.data[chosen])
+
+    def joined(self, *others: "Rows | SparseRows") -> "SparseRows":
+        from scipy.sparse import vstack
+
+        parts = [self, *map(to_sparse, others)]
+        whole = self._like(vstack([part.data for part in parts], format="csr") if others else self.data.copy())
+        return whole._replace(
+            magnitude=max(part.magnitude for part in parts), smallest=min(part.smallest for part in parts)
+        )
+
+    def _like(self, matrix: Any) -> "SparseRows":
+        indices, starts = matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.int64, copy=False)
+        return self._replace(values=matrix.data, indices=indices, starts=starts, shape=matrix.shape)
+
+
+def to_sparse(rows: Rows | SparseRows) -> SparseRows:
+    if isinstance(rows, SparseRows):
+        return rows
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(rows.values)
+    indices, starts = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64)
+    return SparseRows(rows.name, matrix.data, rows.magnitude, rows.smallest, indices, starts, rows.shape)
 
 
 def is_sparse(X: Data) -> bool:
@@ -98,8 +127,9 @@ def as_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) 
     if is_sparse(X):
         raise TypeError(f"{name} is a sparse matrix, but dense rows are required: use {name}.toarray().")
     array = as_array(X, name)
+    values = as_floats(array, X, name) if array.ndim == 1 else array  # A list of words is named as such.
     check_shape(array.shape, name, may_be_empty)
-    values = as_floats(array, X, name)
+    values = as_floats(values, X, name)
     magnitude, smallest = native.extent(values, run)
     if not math.isfinite(magnitude):
         row, column = divmod(int(np.argmin(np.isfinite(values))), values.shape[1])
@@ -125,6 +155,10 @@ def as_sparse_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = 
         entry = int(np.argmin(np.isfinite(values)))
         raise _not_finite(values[entry], X, name, int(np.searchsorted(starts, entry, "right")) - 1, indices[entry])
     return SparseRows(name, values, magnitude, smallest, indices, starts, X.shape)
+
+
+def read_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> Rows | SparseRows:
+    return (as_sparse_rows if is_sparse(X) else as_rows)(X, name, run, may_be_empty=may_be_empty)
 
 
 def as_weights(weights: Any, name: str, size: int, each: str = "row") -> Doubles:
@@ -168,7 +202,7 @@ def _check_numeric_columns(X: Data, name: str) -> None:
         for column, kind in frame.schema.items():
             words = kind in (nw.Categorical, nw.Enum) and frame.get_column(column).to_numpy().dtype.kind not in "biuf"
             if kind.is_temporal() or kind == nw.String or words:
-                raise ValueError(f"{name} must hold numbers, but column {column!r} holds {kind} values.")
+                raise ValueError(f"{name} must hold numbers, but column {column!r} holds {kind} values. {_FOR_TABLES}")
 
 
 def check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool = False) -> None:
@@ -188,10 +222,10 @@ def as_floats(array: NDArray[Any], X: Data, name: str) -> Floats:
     if kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}.")
     if kind not in "biufO":
-        raise ValueError(f"{name} must hold numbers; got dtype {array.dtype}.")
+        raise ValueError(f"{name} must hold numbers; got dtype {array.dtype}. {_FOR_TABLES}")
     if kind == "O" and any(issubclass(each, _NOT_NUMBERS) for each in set(map(type, array.flat))):
         place, value = next(cell for cell in np.ndenumerate(array) if isinstance(cell[1], _NOT_NUMBERS))
-        raise ValueError(f"{name} must hold numbers, but has {value!r} at {_cell(X, *place)}.")
+        raise ValueError(f"{name} must hold numbers, but has {value!r} at {_cell(X, *place)}. {_FOR_TABLES}")
     dtype = np.float32 if kind == "f" and array.dtype.itemsize == 4 else np.float64
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array

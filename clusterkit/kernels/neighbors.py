@@ -135,11 +135,11 @@ def _search(corpus: Corpus, queries: Data, run: native.Run) -> Search:
 
 
 def find_nearest(search: Search, k: int, run: native.Run, radius: float = math.inf) -> tuple[Floats, Indices]:
-    """Neighbours beyond `radius` are missing: at infinity, with the index -1."""
+    """Neighbours beyond `radius` are missing: at infinity, in the working precision, with the index -1."""
     size = search.size * k * (8 + search.plan.working.itemsize)
     check_memory(size, f"Listing {k:,} neighbours of {search.size:,} queries", "Take a block of queries at a time.")
     distances, indices = native.knn(search.tree, search.queries, k, radius, run)
-    return in_dtype(distances, search.plan.result), indices
+    return in_dtype(distances, search.plan.result) if radius == math.inf else distances, indices
 
 
 def find_within(search: Search, n: int, radius: float, run: native.Run) -> "csr_array":

@@ -1,5 +1,7 @@
 """The choice of a precision in which distances neither overflow nor underflow."""
 
+from typing import Any
+
 import numpy as np
 
 from clusterkit.kernels.inputs import Rows, SparseRows
@@ -63,5 +65,5 @@ def narrow(distances: Floats, out: Floats) -> Floats:
     return out
 
 
-def in_dtype(distances: Floats, dtype: np.dtype[np.floating]) -> Floats:
+def in_dtype(distances: Floats, dtype: np.dtype[Any]) -> Floats:
     return distances if distances.dtype == dtype else narrow(distances, np.empty(distances.shape, dtype))

@@ -8,13 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.coordinates import Coordinates, read_rows
-from clusterkit.base.estimator import Clusterer, Seed, as_sample_weight
-from clusterkit.kernels.inputs import Rows, as_rows, check_same_columns, column_names, is_sparse
+from clusterkit.base.coordinates import Coordinates
+from clusterkit.base.estimator import Clusterer, Seed, as_sample_weight, check_n_clusters
+from clusterkit.kernels.inputs import Rows, as_rows, check_same_columns, column_names, is_sparse, read_rows
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
 from clusterkit.kernels.precision import SINGLE, result_dtype
 from clusterkit.kernels.runtime import check_memory, running
@@ -95,17 +94,13 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
         self, X: Data, sample_weight: ArrayLike | None, run: native.Run
     ) -> tuple[Coordinates, Doubles | None, Rows | None]:
         """Check the shared parameters and the data. Returns the rows, their weights, and the start if it is given."""
-        k = check_integer(self.n_clusters, "n_clusters")
         check_integer(self.max_iter, "max_iter")
         check_real(self.tol, "tol")
         rows = read_rows(X, "X", run)
         self._check_columns(X, rows.shape, remember=True)
         n, d = rows.shape
         weights = as_sample_weight(sample_weight, n)
-        if k > n:
-            raise ValueError(f"n_samples={n} should be >= n_clusters={k}.")
-        if weights is not None and k > (present := np.count_nonzero(weights)):
-            raise ValueError(f"n_clusters={k} is more than the {present} rows whose sample_weight is above zero.")
+        k = check_n_clusters(self.n_clusters, n, weights)
         check_memory(k * d * (8 + 5 * rows.values.itemsize), f"Fitting {k:,} centres of {d:,} columns", "Use fewer.")
         start = None
         if isinstance(self.init, str):
@@ -147,7 +142,7 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
         """New centres to start from. They take the same draws from `random` as scikit-learn's do."""
         k = int(self.n_clusters)
         if callable(self.init):
-            matrix = data.as_matrix().copy()  # The callable is free to write to it.
+            matrix = data.rows.data.copy()  # The callable is free to write to it.
             start = self._read_start(self.init(matrix, k, random_state=random), data.dimension, data.run)
             if not data.spherical and start.magnitude > 1e17 * max(data.rows.magnitude, 1):
                 raise ValueError(f"init returned values as large as {start.magnitude:.3g}, far beyond the range of X.")
@@ -159,12 +154,3 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
             return data.as_centers(random.choice(data.size, k, replace=False, p=chances))
         first, others = random.random_sample(), random.random_sample((k - 1, 2 + int(math.log(k))))
         return data.as_centers(native.kmeans_plus_plus(data.points, weights, first, others, data.run))
-
-    def _warn_of_unused_centers(self, used: int) -> None:
-        if used < self.n_clusters:
-            warnings.warn(
-                f"Number of distinct clusters ({used}) found smaller than n_clusters ({self.n_clusters}). "
-                "X may have too few distinct rows.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )

@@ -6,7 +6,7 @@ from typing import Self
 from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.estimator import Seed, as_random_state
+from clusterkit.base.estimator import Seed, as_random_state, warn_of_unused_clusters
 from clusterkit.kernels.parameters import check_choice, check_flag
 from clusterkit.kernels.types import Data
 from clusterkit.partitional.centroid_model import CentroidModel, Init
@@ -97,5 +97,5 @@ class KMeans(CentroidModel):
                     least, most_used = error, used
                     self.cluster_centers_, self.labels_, self.n_iter_ = centers, labels, iterations
             self.inertia_ = self._inertia(least * scale)
-            self._warn_of_unused_centers(most_used)
+            warn_of_unused_clusters(most_used, self.n_clusters)
         return self

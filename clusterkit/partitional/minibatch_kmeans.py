@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.coordinates import Coordinates
-from clusterkit.base.estimator import Seed, as_random_state, as_sample_weight
+from clusterkit.base.estimator import Seed, as_random_state, as_sample_weight, warn_of_unused_clusters
 from clusterkit.kernels.inputs import Rows
 from clusterkit.kernels.parameters import check_flag, check_integer, check_real
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids
@@ -155,7 +155,7 @@ class MiniBatchKMeans(CentroidModel):
             marks = data.distances(self.cluster_centers_[:4], self.n_jobs)
             marks = (marks if weights is None else marks[weights > 0]).astype(float)
             if len(native.group_equal_rows(marks.round(6) if data.spherical else marks, data.run)[0]) < self.n_clusters:
-                self._warn_of_unused_centers(used)
+                warn_of_unused_clusters(used, self.n_clusters)
 
     def _sample_size(self, population: "_Population") -> int:
         size = self.init_size or 3 * min(self.batch_size, population.size)

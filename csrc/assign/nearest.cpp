@@ -41,11 +41,8 @@ void nearest_items(const Space<T>& queries, const Space<T>& centers, Id* labels,
     const auto* const dense = dynamic_cast<const DenseSpace<T>*>(&queries);
     if (!dense || !dense->euclidean() || queries.size() == 0) {
         context.begin("assigning", queries.size());
-        return scan_distances(queries, centers, context, [&](Index row, Range columns, const T* line) {
-            const Index best = simd::typed<T>().argmin(line, columns.size());
-            if (columns.begin == 0 || line[best] < distances[row])
-                distances[row] = line[best], labels[row] = columns.begin + best;
-        });
+        return scan_nearest(queries, Range{0, queries.size()}, centers, Range{0, centers.size()}, labels, distances,
+                            context);
     }
     const Matrix<const T> rows = static_cast<const DenseSpace<T>&>(centers).rows();
     nearest_centers(*dense_points(dense->rows(), dense->magnitude()), Range{0, dense->size()}, rows, labels, distances,

@@ -150,6 +150,8 @@ std::string with_bits(const char* name) {
 }
 
 void bind_spaces(py::module_& module);
+void bind_data_kinds(py::module_& module);
+void bind_prototypes(py::module_& module);
 void bind_points(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_trees(py::module_& module);

@@ -56,15 +56,15 @@ void bind_incremental(py::module_& module) {
     py::class_<Model>(module, with_bits<T>("IncrementalDbscan").c_str())
         .def("insert",
              [](Model& model, const Segments& segments, const Run& run) {
-                 without_gil(
-                     run, [&](const Context& context) { model.insert(segments, context); },
+                 return without_gil(
+                     run, [&](const Context& context) { return model.insert(segments, context); },
                      segments.at(0)->space().threaded());
              })
         .def("remove",
              [](Model& model, const Segments& segments, const Array<Id>& array, const Run& run) {
                  const Span<const Id> items(array.data(), array.size());
-                 without_gil(
-                     run, [&](const Context& context) { model.remove(segments, items, context); },
+                 return without_gil(
+                     run, [&](const Context& context) { return model.remove(segments, items, context); },
                      segments.at(0)->space().threaded());
              })
         .def("find_present",

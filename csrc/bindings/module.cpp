@@ -26,6 +26,8 @@ PYBIND11_MODULE(_clusterkit_native, module) {
         .def("quiet", [](const Run& run) { return Run{run.n_jobs, py::none()}; });
 
     bind_spaces(module);
+    bind_data_kinds(module);
+    bind_prototypes(module);
     bind_points(module);
     bind_neighbors(module);
     bind_trees(module);

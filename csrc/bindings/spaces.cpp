@@ -46,11 +46,13 @@ template <class T>
 void bind_space(py::module_& module) {
     py::class_<Space<T>>(module, with_bits<T>("Space").c_str(), py::dynamic_attr())
         .def("__len__", &Space<T>::size)
+        .def_property_readonly("cost", &Space<T>::cost)
         .def_property_readonly("dtype", [](const Space<T>&) { return py::dtype::of<T>(); });
     module.def("dense_space", [](const Array<T>& array, const std::optional<Array<T>>& weights, double magnitude,
                                  simd::Formula formula, bool root, T divisor, T power) {
         const Matrix<const T> rows = as_matrix(array);
         require(rows.columns > 0, "rows need at least one column");
+        require(weights || formula != simd::Formula::kGower, "the formula needs weights");
         const simd::Measure<T> measure{formula, rows.columns, root, divisor, power, as_optional(weights, rows.columns)};
         return borrowing<Space<T>>(std::make_unique<DenseSpace<T>>(rows, magnitude, measure), array, weights);
     });
@@ -76,23 +78,15 @@ void bind_space(py::module_& module) {
         return without_gil(run, [&](const Context& context) { return find_negative(values, context); });
     });
 
-    module.def("cdist", [](const Space<T>& a, const Space<T>& b, Array<T>& result, const Run& run) {
+    module.def("cdist", [](const Space<T>& a, const Space<T>& b, Array<T>& result, bool as_integers, const Run& run) {
         const Matrix<T> out = as_output(result, a.size(), b.size());
-        without_gil(run, [&](const Context& context) { cdist(a, b, out, context); }, a.threaded());
+        without_gil(run, [&](const Context& context) { cdist(a, b, out, as_integers, context); }, a.threaded());
     });
-    module.def("pdist", [](const Space<T>& space, Array<T>& result, const Run& run) {
+    module.def("pdist", [](const Space<T>& space, Array<T>& result, bool as_integers, const Run& run) {
         require(result.size() == space.size() * (space.size() - 1) / 2, "the result has the wrong length");
         without_gil(
-            run, [&, out = result.mutable_data()](const Context& context) { pdist(space, out, context); },
+            run, [&, out = result.mutable_data()](const Context& context) { pdist(space, out, as_integers, context); },
             space.threaded());
-    });
-    module.def("distance_sums", [](const Space<T>& space, const OptionalWeights& weights, const Run& run) {
-        require(space.size() > 0, "the space is empty");
-        const Weights by_item{as_optional(weights, space.size())};
-        const Result<double> sums({space.size()});
-        without_gil(
-            run, [&](const Context& context) { distance_sums(space, by_item, sums.data, context); }, space.threaded());
-        return sums.array;
     });
     module.def("nearest_items", [](const Space<T>& queries, const Space<T>& centers, const Run& run) {
         require(centers.size() > 0, "there are no centres");
@@ -120,6 +114,7 @@ void bind_spaces(py::module_& module) {
         .value("BRAYCURTIS", kBrayCurtis)
         .value("HAMMING", kHamming)
         .value("DOT", kDot)
+        .value("GOWER", kGower)
         .finalize();
     py::native_enum<MatrixLayout>(module, "Layout", "enum.Enum")
         .value("RECTANGLE", MatrixLayout::kRectangle)

@@ -56,7 +56,7 @@ CondensedTree::CondensedTree(Span<const Merge> merges, Weights weights, const do
     double least_height = INFINITY;
     for (Index i = 0; i < n; ++i) {
         nodes[i] = {weights[i], weights[i] >= min_cluster_size ? cores[i] : -1, 0, false, false};
-        if (nodes[i].height > 0) least_height = std::min(least_height, nodes[i].height);
+        if (weights[i] > 1 && cores[i] > 0) least_height = std::min(least_height, cores[i]);
     }
     const auto large = [&](const Part& part) { return part.size >= min_cluster_size * (1 - kTie); };
     const auto children = [&](Index i) { return std::array{Index(merges[i].left), Index(merges[i].right)}; };

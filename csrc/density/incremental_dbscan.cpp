@@ -18,6 +18,8 @@ class IncrementalDbscan<T>::Editor {
     }
 
     Index size() const { return firsts_.back(); }
+    /// Whether it has listed so many neighbours that a batch run, which lists none, would be quicker.
+    bool overspent() const { return packet_.pruning && listed_ > 40 * size() + 100'000; }
 
     void insert(Id item) {
         model_.add_item();
@@ -82,6 +84,7 @@ class IncrementalDbscan<T>::Editor {
                           });
             walkers_[s].run(packet_, list);
         }
+        listed_ += found.size();
         return found;
     }
 
@@ -96,7 +99,7 @@ class IncrementalDbscan<T>::Editor {
         std::vector<Index> heads(count);
         std::vector<Id> turns(count);
         for (Id s = 0; s < count; ++s) marks[reached[s]] = turns[s] = s, queues[s] = {reached[s]};
-        for (Index live = count; live > 1;) {
+        for (Index live = count; live > 1 && !overspent();) {
             for (const Id search : turns) {
                 if (live == 1 || searches.find(search) != search || new_clusters[search] >= 0) continue;
                 Id own = search;
@@ -130,6 +133,7 @@ class IncrementalDbscan<T>::Editor {
     std::vector<Index> firsts_;
     std::deque<Walker<T>> walkers_;
     Packet<T> packet_;
+    Index listed_ = 0;
 };
 
 template <class T>
@@ -159,15 +163,17 @@ void IncrementalDbscan<T>::add_item() {
 }
 
 template <class T>
-void IncrementalDbscan<T>::insert(Segments segments, const Context& context) {
+bool IncrementalDbscan<T>::insert(Segments segments, const Context& context) {
     Editor editor(*this, segments, context);
-    while (size() < editor.size()) context.check(), editor.insert(size());
+    while (size() < editor.size() && !editor.overspent()) context.check(), editor.insert(size());
+    return !editor.overspent();
 }
 
 template <class T>
-void IncrementalDbscan<T>::remove(Segments segments, Span<const Id> items, const Context& context) {
+bool IncrementalDbscan<T>::remove(Segments segments, Span<const Id> items, const Context& context) {
     Editor editor(*this, segments, context);
-    for (const Id item : items) context.check(), editor.remove(item);
+    for (std::size_t i = 0; i < items.size() && !editor.overspent(); ++i) context.check(), editor.remove(items[i]);
+    return !editor.overspent();
 }
 
 template <class T>

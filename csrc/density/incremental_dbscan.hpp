@@ -9,7 +9,8 @@ namespace clusterkit {
 /// and Xu, 1998). An edit costs a few radius queries, unless a removal comes close to splitting a cluster.
 ///
 /// Items are numbered through the *segments*, indexes that the caller keeps and passes to every call; removed items
-/// stay in them. If a call throws, the object is of no more use.
+/// stay in them. An edit returns false if it gave up because a batch run would be quicker. Then, or if it throws, the
+/// object is of no more use.
 template <class T>
 class IncrementalDbscan {
   public:
@@ -19,8 +20,8 @@ class IncrementalDbscan {
     IncrementalDbscan(const SearchIndex<T>& index, double eps, Index min_samples, const Context& context);
 
     /// Takes in the items that the segments have gained.
-    void insert(Segments segments, const Context& context);
-    void remove(Segments segments, Span<const Id> items, const Context& context);
+    bool insert(Segments segments, const Context& context);
+    bool remove(Segments segments, Span<const Id> items, const Context& context);
 
     /// The item that is the `rank`th of those present.
     Id find_present(Index rank) const;

@@ -22,7 +22,8 @@ struct EdgeRule {
 };
 
 template <class T>
-std::vector<Edge> prim(const SearchIndex<T>& index, const NeighborLists<T>& lists, EdgeRule<T> rule, const Context& context) {
+std::vector<Edge> prim(const SearchIndex<T>& index, const NeighborLists<T>& lists, EdgeRule<T> rule,
+                       const Context& context) {
     Frontier frontier(index, lists, rule, std::numeric_limits<T>::max(), context);
     std::vector<Edge> edges;
     context.begin("spanning", index.size());
@@ -66,9 +67,8 @@ std::vector<Edge> spanning_tree(const SearchIndex<T>& index, MstAlgorithm algori
     const Buffer<T> cores = core_keys(index, min_samples, weights, std::numeric_limits<T>::max(), lists.width, context,
                                       keep, &lists.pruning);
     // Stretching the cores, and shrinking every weight at the end, is the same as shrinking the distances.
-    const double stretch = index.key_factor(alpha);
     parallel_each(context, n, [&](Index position) {
-        cores[position] *= stretch;
+        if (alpha != 1) cores[position] = index.stretch(cores[position], alpha);
         if (core_distances) core_distances[index.tree().ids()[position]] = index.to_distance(cores[position]) / alpha;
     });
     const EdgeRule<T> rule{index.tree().ids(), cores.data()};

@@ -46,8 +46,9 @@ class DenseIndex final : public SearchIndex<T> {
         if (squared()) dense.from_squared(keys);
     }
 
-    double key_factor(double factor) const override {
-        return squared() && dense.measure().root ? factor * factor : factor;
+    T stretch(T key, double factor) const override {
+        if (dense.on_sphere() && key < INFINITY) return this->to_key(this->to_distance(key) * factor);
+        return key * (squared() && dense.measure().root ? factor * factor : factor);
     }
 
     std::optional<Tree> arrange(const Space<T>& queries, const Context& context) const override {

@@ -34,8 +34,7 @@ class Frontier : public Collector<T> {
           limits_(index.size() + kTile, -1),
           parents_(tree_.node_count(), -1),
           summaries_(tree_.node_count()),
-          limit_(limit),
-          growth_(index.key_factor(2)) {
+          limit_(limit) {
         packet_.pruning = lists.pruning;
         for (Index position = 0; position < index.size(); ++position) {
             offers_[position] = {INFINITY, tree_.ids()[position], 0}, limits_[position] = limit;
@@ -64,7 +63,8 @@ class Frontier : public Collector<T> {
             summary.last_turn = turns_[position];
             update(leaf_of(other), summary);
         }
-        if (lists_.floors[position] <= limit_) waiting_.emplace(std::max(lists_.floors[position], rule_.floor(position)), position);
+        if (lists_.floors[position] <= limit_)
+            waiting_.emplace(std::max(lists_.floors[position], rule_.floor(position)), position);
         return position;
     }
 
@@ -94,13 +94,16 @@ class Frontier : public Collector<T> {
         bool changed = false;
         for_bits(hits.queries, [&, first = tree_[leaf].begin](int q) {
             for_bits(hits.items[q], [&](int item) {
-                if (hits.keys[q][item] <= limits_[first + item]) changed |= improve(packet.queries[q], first + item, hits.keys[q][item]);
+                if (hits.keys[q][item] <= limits_[first + item])
+                    changed |= improve(packet.queries[q], first + item, hits.keys[q][item]);
             });
         });
         if (changed) refresh(leaf);
     }
 
   private:
+    static constexpr double kGrowth = 4;  ///< Of keys.
+
     struct Summary {
         Edge offer{INFINITY, INT32_MAX, 0};
         Id best = -1;
@@ -113,18 +116,22 @@ class Frontier : public Collector<T> {
 
     bool improve(Id from, Id to, T key) {
         const Edge offer = rule_.offer(from, to, key);
-        if (offer.weight == INFINITY || offers_[to] < offer || (!(offer < offers_[to]) && turns_[sources_[to]] <= turns_[from])) return false;
+        if (offer.weight == INFINITY || offers_[to] < offer ||
+            (!(offer < offers_[to]) && turns_[sources_[to]] <= turns_[from]))
+            return false;
         offers_[to] = offer, sources_[to] = from, limits_[to] = std::min<T>(limit_, offer.weight);
         return true;
     }
 
     void widen() {
-        const T level = std::min<double>(summaries_[0].offer.weight, growth_ * waiting_.top().first);
+        const T level = std::min<double>(summaries_[0].offer.weight, kGrowth * waiting_.top().first);
         // Without boxes a search of any reach costs the same, and a full packet little more than one query.
         const Index least = packet_.pruning ? 1 : kTile;
         due_.clear();
-        for (; !waiting_.empty() && (waiting_.top().first <= level || due_.size() % least); waiting_.pop()) due_.push_back(waiting_.top().second);
-        reach_ = packet_.pruning ? std::min<double>(limit_, growth_ * growth_ * (level > 0 ? level : least_reach_)) : limit_;
+        for (; !waiting_.empty() && (waiting_.top().first <= level || due_.size() % least); waiting_.pop())
+            due_.push_back(waiting_.top().second);
+        reach_ =
+            packet_.pruning ? std::min<double>(limit_, kGrowth * kGrowth * (level > 0 ? level : least_reach_)) : limit_;
         std::ranges::sort(due_);
         // Like sources share a packet, and the packets go in a scattered order, so that few offers are soon outdone.
         const Index width = packet_.pruning ? 16 : kTile, packets = ceil_div(due_.size(), width);
@@ -148,7 +155,8 @@ class Frontier : public Collector<T> {
         if (!node.leaf()) {
             const Summary &left = summaries_[number + 1], &right = summaries_[node.right];
             const Summary& better = right.offer < left.offer ? right : left;
-            return {better.offer, better.best, std::max(left.last_turn, right.last_turn), std::max(left.limit, right.limit)};
+            return {better.offer, better.best, std::max(left.last_turn, right.last_turn),
+                    std::max(left.limit, right.limit)};
         }
         Summary summary;
         for (Id position = node.begin; position < node.end; ++position) {
@@ -165,7 +173,8 @@ class Frontier : public Collector<T> {
     void update(Index node, Summary summary) {
         for (;; summary = summarize(node)) {
             const Summary old = std::exchange(summaries_[node], summary);
-            const bool same = old.best == summary.best && old.limit == summary.limit && old.last_turn == summary.last_turn && !(summary.offer < old.offer);
+            const bool same = old.best == summary.best && old.limit == summary.limit &&
+                              old.last_turn == summary.last_turn && !(summary.offer < old.offer);
             if (same || (node = parents_[node]) < 0) return;
         }
     }
@@ -182,7 +191,6 @@ class Frontier : public Collector<T> {
     Buffer<Summary> summaries_;
     std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> waiting_;
     const T limit_;
-    const double growth_;
     T least_reach_ = limit_;
     Id turn_ = 0;
 

@@ -1,6 +1,7 @@
 #include "neighbors/index.hpp"
 
 #include "neighbors/dense_index.hpp"
+#include "neighbors/string_index.hpp"
 #include "space/precomputed.hpp"
 
 namespace clusterkit {
@@ -28,6 +29,34 @@ class BatchScanner final : public Scanner<T> {
     const Space<T>& space_;
     std::unique_ptr<Batch<T>> batch_;
     const Packet<T>* packet_ = nullptr;
+};
+
+/// The same, but with the packet as the batch, which is then loaded only once.
+template <class T>
+class PacketScanner final : public Scanner<T> {
+  public:
+    explicit PacketScanner(const Space<T>& space) : space_(space) {}
+
+    void load(const Packet<T>& packet) override {
+        const Space<T>* const owner = packet.space ? packet.space : &space_;
+        if (owner != std::exchange(owner_, owner)) batch_ = owner->batch();
+        batch_->load({packet.queries, packet.size});
+    }
+
+    void scan(const Node& leaf, TileMask queries, const T* limits, const T* item_limits, Hits<T>& hits) override {
+        T by_item[kTile][kTile], *lines[kTile];
+        for (Index item = 0; item < kTile; ++item) lines[item] = by_item[item];
+        batch_->distances(space_, Range{leaf.begin, leaf.end}, lines);
+        for_bits(queries, [&](int q) {
+            for (Index item = 0; item < leaf.size(); ++item) hits.keys[q][item] = by_item[item][q];
+        });
+        simd::typed<T>().mark_hits(queries, leaf.size(), limits, item_limits, hits);
+    }
+
+  private:
+    const Space<T>& space_;
+    const Space<T>* owner_ = nullptr;
+    std::unique_ptr<Batch<T>> batch_;
 };
 
 /// Reads only the stored entries.
@@ -93,7 +122,10 @@ T SearchIndex<T>::to_key(double radius) const {
 
 template <class T>
 std::unique_ptr<SearchIndex<T>> make_index(const Space<T>& space, const Context& context) {
-    if (const auto* dense = dynamic_cast<const DenseSpace<T>*>(&space)) return dense_index(*dense, context);
+    if (const auto* dense = dynamic_cast<const DenseSpace<T>*>(&space); dense && dense->complete())
+        return dense_index(*dense, context);
+    if (const auto* strings = dynamic_cast<const StringSpace<T>*>(&space)) return string_index(*strings, context);
+    if (space.loads_slowly()) return std::make_unique<PlainIndex<T, PacketScanner<T>>>(space);
     if (dynamic_cast<const GraphSpace<T>*>(&space)) return std::make_unique<PlainIndex<T, GraphScanner<T>>>(space);
     return std::make_unique<PlainIndex<T, BatchScanner<T>>>(space);
 }

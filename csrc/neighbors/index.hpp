@@ -93,8 +93,8 @@ class SearchIndex {
     /// Turns keys into distances, in place.
     virtual void to_distances(Span<T>) const {}
     T to_distance(T key) const { return to_distances({&key, 1}), key; }
-    /// What keys are multiplied by when distances are multiplied by `factor`.
-    virtual double key_factor(double factor) const { return factor; }
+    /// The key of `factor` times the distance.
+    virtual T stretch(T key, double factor) const { return key * factor; }
     /// The greatest finite key whose distance is at most `radius`.
     T to_key(double radius) const;
 

@@ -170,7 +170,8 @@ Buffer<T> core_keys(const SearchIndex<T>& index, Index min_samples, Weights weig
     Buffer<T> cores(n);
     Index k = min_samples;
     if (weights.values)
-        k = std::min<double>(n, 1.5 * min_samples * n / std::reduce(weights.values, weights.values + n) + 1);
+        k = std::min<double>(2 * min_samples,
+                             1.5 * min_samples * n / std::reduce(weights.values, weights.values + n) + 1);
     std::vector<Id> unsettled;
     for (bool first = true; first || !unsettled.empty(); first = false, k *= 4) {
         k = std::max(std::min(k, n), listed);

@@ -170,5 +170,25 @@ void cross(const Measure<T>& measure, const T* const* rows, Index count, const T
     });
 }
 
+template <class T>
+void chords_to_arcs(T* values, Index count, T radius) {
+    const auto arcs = [=](Vec<T> squares) {
+        const Vec<T> sines = sqrt(squares) * T(0.5), one = splat(T(1));
+        return arcsine<T>(min(sines, one)) * max(sines, one) * (2 * radius);
+    };
+    Index i = 0;
+    for (; i + kLanes<T> <= count; i += kLanes<T>) store(values + i, arcs(load(values + i)));
+    if (i < count) store_first(values + i, arcs(load_first(values + i, count - i)), count - i);
+}
+
+void add_overlaps(double value, const double* __restrict column, Index count, bool squared, double* __restrict sums) {
+    const double low = min(value, 0.0), high = max(value, 0.0);
+    if (squared) {
+        for (Index i = 0; i < count; ++i) sums[i] += value * column[i];
+    } else {
+        for (Index i = 0; i < count; ++i) sums[i] += __builtin_fabs(min(max(column[i], low), high));
+    }
+}
+
 }  // namespace
 }  // namespace clusterkit::simd

@@ -77,6 +77,22 @@ struct BrayCurtis {
     CK_INLINE Vec<T> value(T) const { return differences > 0 ? differences / sums : Vec<T>{}; }
 };
 
+/// The weighted mean of the absolute differences that are numbers. A negative weight marks a column of categories,
+/// whose differences count as at most 1. So NaN is a missing cell, and infinity an absence that two rows cannot agree
+/// on.
+template <class T>
+struct Gower {
+    static constexpr bool kOfDifference = true, kLight = false;
+    Vec<T> sum{}, weights{};
+    CK_INLINE void add(Vec<T> a, Vec<T> b, Vec<T> weight, T) {
+        const Vec<T> gap = abs(a - b), cap = weight < 0 ? splat(T(1)) : splat(T(sizeof(T) == 4 ? 1e30 : 1e300));
+        const Vec<T> counted = gap == gap ? abs(weight) : Vec<T>{};
+        sum = fma(min(gap, cap), counted, sum), weights += counted;
+    }
+    CK_INLINE void merge(const Gower& other, T) { sum += other.sum, weights += other.weights; }
+    CK_INLINE Vec<T> value(T) const { return sum / weights; }
+};
+
 /// Sums powers relative to the largest term so far, so that no exponent overflows or underflows.
 template <class T>
 struct Minkowski {
@@ -115,7 +131,9 @@ CK_INLINE void with_formula(const Measure<T>& measure, Action action) {
         case Formula::kHamming:
             return with_weights(Hamming<T>{});
         case Formula::kDot:
-            return with_weights(Dot<T>{});
+            return action(Dot<T>{}, [](Index) { return Unweighted{}; });
+        case Formula::kGower:
+            return action(Gower<T>{}, [weights = measure.weights](Index f) { return splat(weights[f]); });
     }
 }
 

@@ -18,7 +18,7 @@ constexpr Index kRun = 512;
 /// The length of a row's 16-bit code, and the least norm that a sketched row is taken to have.
 constexpr float kCodeNorm = 32000, kLeastNorm = 0x1p-40f;
 
-enum class Formula { kSquared, kCityblock, kChebyshev, kMinkowski, kCanberra, kBrayCurtis, kHamming, kDot };
+enum class Formula { kSquared, kCityblock, kChebyshev, kMinkowski, kCanberra, kBrayCurtis, kHamming, kDot, kGower };
 
 /// A function of two rows: `formula`, then its square root if `root`, or else its quotient by `divisor`.
 template <class T>
@@ -96,6 +96,39 @@ struct Shortlists {
     Index length, stride;  ///< The stride is a multiple of 8.
 };
 
+/// Up to kTile strings, one to a lane, in an alphabet of their own. A *word* is 16 places of a string.
+struct Patterns {
+    Index count, longest, alphabet;
+    const std::int16_t* lengths;
+    const std::int16_t* symbols;  ///< kTile for each place; negative past a string's end.
+    const Id* mask_rows;          ///< For each word and symbol, a row of `masks`.
+    const std::uint16_t* masks;   ///< Rows of kTile: the places of the word that hold the symbol.
+};
+
+/// The symbol that every real place is marked as holding.
+constexpr int kAnySymbol = 1;
+/// Characters are counted in this many classes.
+constexpr int kSymbolClasses = 32;
+
+/// A string in the alphabet of some Patterns.
+struct Text {
+    const std::int16_t* symbols;
+    Index length;
+};
+
+/// An item's medoid, and its distances to that and to the next nearest.
+struct Served {
+    double nearest, second, weight;
+    Id medoid, runner_up;
+};
+
+/// Categories and numbers: of one row, or column by column of a tile. Missing ones are negative, or NaN.
+struct MixedRows {
+    const std::int16_t* codes;
+    const double* numbers;
+    Index categorical, numeric;
+};
+
 template <class T>
 struct TypedKernels {
     Index lanes;
@@ -144,6 +177,15 @@ struct TypedKernels {
     void (*limit_estimates)(const T* limits, T unit, const Tolerance&, float* out);
     /// Inserts each hit in its query's list, tagged (ids[item] << 32) + first + item, and lowers `limits` to match.
     void (*shortlist)(const Hits<T>&, const Id* ids, Index first, const Shortlists&, T* limits);
+
+    /// Turns squared chords of the unit sphere into arcs of a sphere of this radius. Rises beyond the diameter too.
+    void (*chords_to_arcs)(T* values, Index count, T radius);
+    /// kTile Jaro-Winkler distances from a text of this length.
+    void (*jaro_winkler)(const std::int16_t* matches, const std::int16_t* displaced, const std::int16_t* prefixes,
+                         const std::int16_t* lengths, int length, T* out);
+    /// Given each item's distances to kTile candidates, adds to the table's first row what it gains from each of them,
+    /// and to row 1 + medoid what it then loses if its medoid goes.
+    void (*add_swap_costs)(const T* distances, const Served* items, Index count, double* table);
 };
 
 struct Kernels {
@@ -190,6 +232,26 @@ struct Kernels {
     /// The gains of `count` centres over the squared distances `nearest`. Null weights are ones.
     void (*gains)(const float* estimates, Index count, const Tolerance&, const float* nearest, const float* weights,
                   Gain* out);
+
+    // These compare a text with each of some patterns. Scratch is 2 kTile values for each symbol and each word.
+
+    void (*edit_distances)(const Patterns&, Text, std::int16_t* scratch, std::int16_t* out);
+    /// Jaro's matches, and how many of them are out of order.
+    void (*jaro_counts)(const Patterns&, Text, std::int16_t* scratch, std::int16_t* matches, std::int16_t* displaced);
+    /// The places where they agree: all, or only the `leading` ones.
+    void (*agreements)(const Patterns&, Text, bool leading, std::int16_t* out);
+    /// The lengths of the longest common substrings.
+    void (*longest_runs)(const Patterns&, Text, std::int16_t* out);
+    /// For each row of counts by class, the lanes of a tile of such counts that share at least as many as they need.
+    void (*sharing)(const std::uint8_t* tile, const std::uint8_t* counts, Index rows, const std::uint8_t* needed,
+                    TileMask* out);
+
+    /// Adds to each sum the product of `value` and a value of the column or, unless `squared`, their common part.
+    void (*add_overlaps)(double value, const double* column, Index count, bool squared, double* sums);
+    /// Gives a tile's rows the `label` where their squared differences from the centre, plus `gamma` for each
+    /// mismatch, are below their `costs` so far. Missing cells cost nothing.
+    void (*offer_prototype)(const MixedRows& tile, const MixedRows& center, double gamma, Id label, double* costs,
+                            Id* labels);
 };
 
 constexpr Index code_width(Index d) { return 2 + (d + 1) / 2; }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Logarithm and exponential of vectors, good to a few units in the last place.
+// Logarithm, exponential and arcsine of vectors, good to a few units in the last place.
 
 #include "simd/vec.hpp"
 
@@ -56,6 +56,23 @@ CK_INLINE Vec<T> power(Vec<T> base, T exponent) {
         return product;
     }
     return base > 0 ? exp2<T>(log2<T>(base) * exponent) : Vec<T>{};
+}
+
+/// Of x from 0 to 1.
+template <class T>
+CK_INLINE Vec<T> arcsine(Vec<T> x) {
+    // A Chebyshev fit of (asin(x) / x - 1) / x^2 in x^2, for x up to 1/2. Above that, the half angle is taken.
+    constexpr double kSeries[] = {
+        0.028757851367421566, -0.014851887071247204, 0.01740087944269402,  0.005457506718640358, 0.01032281435018578,
+        0.011479177415184906, 0.013971212973552933,  0.017352392720869973, 0.02237217294214989,  0.030381944138531247,
+        0.04464285714635543,  0.07499999999998433,   0.16666666666666669};
+    const Vec<T> z = x > T(0.5) ? (1 - x) * T(0.5) : x * x;
+    const Vec<T> base = at_most(x, splat(T(0.5))) == (1u << kLanes<T>)-1 ? x : x > T(0.5) ? sqrt(z) : x;
+    Vec<T> series{};
+    CK_UNROLL
+    for (const double coefficient : kSeries) series = fma(series, z, splat(T(coefficient)));
+    const Vec<T> angle = fma(base * z, series, base);
+    return x > T(0.5) ? T(1.57079632679489661923) - 2 * angle : angle;
 }
 
 }  // namespace

@@ -5,9 +5,11 @@
 
 #include "simd/distances.hpp"
 #include "simd/leaves.hpp"
+#include "simd/prototypes.hpp"
 #include "simd/rows.hpp"
 #include "simd/search.hpp"
 #include "simd/sketches.hpp"
+#include "simd/strings.hpp"
 
 namespace clusterkit::simd {
 namespace {
@@ -34,6 +36,9 @@ constexpr TypedKernels<T> make_typed() {
         .mark_hits = mark_hits<T>,
         .limit_estimates = limit_estimates<T>,
         .shortlist = shortlist<T>,
+        .chords_to_arcs = chords_to_arcs<T>,
+        .jaro_winkler = jaro_winkler<T>,
+        .add_swap_costs = add_swap_costs<T>,
     };
 }
 
@@ -56,6 +61,13 @@ constexpr Kernels make_table(const char* name) {
         .gaps_to_slacks = gaps_to_slacks,
         .spend_slacks = spend_slacks,
         .gains = gains,
+        .edit_distances = edit_distances,
+        .jaro_counts = jaro_counts,
+        .agreements = agreements,
+        .longest_runs = longest_runs,
+        .sharing = sharing,
+        .add_overlaps = add_overlaps,
+        .offer_prototype = offer_prototype,
     };
 }
 

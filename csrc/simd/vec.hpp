@@ -186,6 +186,20 @@ CK_INLINE unsigned equal(Ints a, Ints b) {
 #endif
 }
 
+/// Bit i tells whether byte i is negative.
+template <class V>
+CK_INLINE TileMask byte_signs(V bytes) {
+#if CLUSTERKIT_VECTOR_BYTES == 64
+    return _mm512_movepi8_mask((__m512i)bytes);
+#elif defined(__x86_64__)
+    return unsigned(CK_X86(movemask_epi8)((Vec<long long>)bytes));
+#else
+    TileMask bits = 0;
+    for (int i = 0; i < kBytes; ++i) bits |= TileMask{bytes[i] < 0} << i;
+    return bits;
+#endif
+}
+
 /// Adds to each lane of `sum` the two products of the 16-bit halves of a and b.
 CK_INLINE Ints add_pair_products(Ints sum, Ints a, Ints b) {
 #if CLUSTERKIT_VECTOR_BYTES == 64

@@ -1,5 +1,8 @@
 #include "space/dense.hpp"
 
+#include <stdexcept>
+#include <string>
+
 #include "core/buffer.hpp"
 
 namespace clusterkit {
@@ -11,6 +14,7 @@ class DenseBatch final : public Batch<T> {
     explicit DenseBatch(const DenseSpace<T>& space) : space_(space) {}
 
     void load(Selection items) override {
+        loaded_ = items;
         point_to(items_, space_.rows(), items);
         if (!packed()) return;
         const Index d = space_.rows().columns, size = round_up(items.size(), kernels_.lanes) * d;
@@ -19,7 +23,25 @@ class DenseBatch final : public Batch<T> {
     }
 
     void distances(const Space<T>& queries, Selection rows, T* const* out) override {
-        point_to(queries_, static_cast<const DenseSpace<T>&>(queries).rows(), rows);
+        const auto& other = static_cast<const DenseSpace<T>&>(queries);
+        measure(other, rows, out);
+        for (Index i = 0; space_.on_sphere() && i < rows.size(); ++i) space_.from_squared({out[i], items_.size()});
+        for (Index i = 0; !(space_.complete() || other.complete()) && i < rows.size(); ++i)
+            check_defined(rows[i], out[i]);
+    }
+
+  private:
+    void check_defined(Id row, const T* distances) const {
+        if (std::isfinite(kernels_.extent(distances, items_.size()).largest)) return;
+        const Id item =
+            loaded_[std::find_if(distances, distances + items_.size(), [](T value) { return std::isnan(value); }) -
+                    distances];
+        throw std::invalid_argument("Rows " + std::to_string(row) + " and " + std::to_string(item) +
+                                    " have no column in which both have a value, so their distance is undefined.");
+    }
+
+    void measure(const DenseSpace<T>& queries, Selection rows, T* const* out) {
+        point_to(queries_, queries.rows(), rows);
         if (packed()) {
             return kernels_.cross(space_.measure(), queries_.data(), rows.size(), panels_.data(), items_.size(), out);
         }
@@ -31,7 +53,6 @@ class DenseBatch final : public Batch<T> {
         }
     }
 
-  private:
     /// A single item would leave a panel all but empty, so the queries go in the lanes instead.
     bool packed() const { return items_.size() > 1; }
 
@@ -43,6 +64,7 @@ class DenseBatch final : public Batch<T> {
     const DenseSpace<T>& space_;
     const simd::TypedKernels<T>& kernels_ = simd::typed<T>();
     std::vector<const T*> items_, queries_, repeated_;
+    Selection loaded_ = Range{0, 0};
     std::vector<T> column_;
     Buffer<T> panels_;
 };
@@ -52,7 +74,10 @@ class DenseBatch final : public Batch<T> {
 template <class T>
 Index DenseSpace<T>::cost() const {
     using enum simd::Formula;
-    const Index per_column = measure_.formula == kMinkowski ? 40 : measure_.formula == kCanberra ? 8 : 1;
+    const Index per_column = measure_.formula == kMinkowski  ? 40
+                             : measure_.formula == kCanberra ? 8
+                             : measure_.formula == kGower    ? 3
+                                                             : 1;
     return (rows_.columns * per_column + 16) * 8 / simd::typed<T>().lanes;
 }
 

@@ -1,5 +1,7 @@
 #include "space/pairwise.hpp"
 
+#include <cstring>
+
 #include "simd/kernels.hpp"
 
 namespace clusterkit {
@@ -8,6 +10,7 @@ namespace {
 template <class T>
 struct Scratch {
     std::unique_ptr<Batch<T>> batch;
+    bool as_integers;
     std::vector<T*> out = {};
     Range loaded = {0, 0};
 
@@ -17,7 +20,14 @@ struct Scratch {
         if (columns.begin != loaded.begin || columns.end != loaded.end) batch->load(loaded = columns);
         out.resize(rows.size());
         for (Index i = 0; i < rows.size(); ++i) out[i] = destination(rows.begin + i);
-        batch->distances(queries, rows, out.data());
+        if (!as_integers) return batch->distances(queries, rows, out.data());
+        for (Index i = 0; i < rows.size(); ++i) {  // A line at a time, while it is in the cache.
+            batch->distances(queries, Range{rows.begin + i, rows.begin + i + 1}, &out[i]);
+            for (T& value : Span<T>(out[i], columns.size())) {
+                const Id whole = value;
+                std::memcpy(&value, &whole, sizeof whole);
+            }
+        }
     }
 };
 
@@ -32,11 +42,11 @@ Index band_size(const Space<T>& space, Index rows, Index columns, const Context&
 }
 
 template <class T>
-void cdist(const Space<T>& a, const Space<T>& b, Matrix<T> out, const Context& context) {
+void cdist(const Space<T>& a, const Space<T>& b, Matrix<T> out, bool as_integers, const Context& context) {
     if (out.rows == 0 || out.columns == 0) return;
     const Index width = std::min(b.size(), b.batch_size()), batches = ceil_div(b.size(), width);
     const Index height = band_size(b, a.size() * batches, width, context);
-    PerWorker<Scratch<T>> scratch(context, [&] { return Scratch<T>{b.batch()}; });
+    PerWorker<Scratch<T>> scratch(context, [&] { return Scratch<T>{b.batch(), as_integers}; });
     context.begin("distances", a.size() * b.size());
     parallel_for(context, ceil_div(a.size(), height) * batches, [&](Index task, int worker) {
         const Index top = task / batches * height, left = task % batches * width;
@@ -47,7 +57,7 @@ void cdist(const Space<T>& a, const Space<T>& b, Matrix<T> out, const Context& c
 }
 
 template <class T>
-void pdist(const Space<T>& space, T* out, const Context& context) {
+void pdist(const Space<T>& space, T* out, bool as_integers, const Context& context) {
     const Index n = space.size();
     if (n < 2) return;
     const Index width = std::min(n, space.batch_size());
@@ -55,7 +65,7 @@ void pdist(const Space<T>& space, T* out, const Context& context) {
     // Blocks on the diagonal are computed whole and half of each is dropped, so they are kept small. Where threads
     // do not help, distances are dear and none is wasted.
     const Index corner = space.threaded() ? 64 : 1;
-    PerWorker<Scratch<T>> scratch(context, [&] { return Scratch<T>{space.batch()}; });
+    PerWorker<Scratch<T>> scratch(context, [&] { return Scratch<T>{space.batch(), as_integers}; });
     context.begin("distances", n * (n - 1) / 2);
     parallel_ranges(context, n, height, [&](Range band, int worker) {
         const auto fill = [&](Range rows, Range columns) {
@@ -83,17 +93,31 @@ void pdist(const Space<T>& space, T* out, const Context& context) {
 }
 
 template <class T>
-void distance_sums(const Space<T>& space, Weights weights, double* sums, const Context& context) {
-    std::fill_n(sums, space.size(), 0);
-    scan_distances(space, space, context, [&](Index row, Range columns, const T* distances) {
+void distance_sums(const Space<T>& space, Selection items, Weights weights, double* sums, const Context& context) {
+    std::fill_n(sums, items.size(), 0);
+    scan_distances(space, items, space, items, context, [&](Index row, Range columns, const T* distances) {
         sums[row] += simd::typed<T>().weighted_sum(distances, weights.from(columns.begin), columns.size());
     });
 }
 
-#define INSTANTIATE(T)                                                                \
-    template void distance_sums(const Space<T>&, Weights, double*, const Context&);   \
-    template void cdist(const Space<T>&, const Space<T>&, Matrix<T>, const Context&); \
-    template void pdist(const Space<T>&, T*, const Context&);                         \
+template <class T>
+void scan_nearest(const Space<T>& from, Selection queries, const Space<T>& to, Selection items, Id* places,
+                  T* distances, const Context& context) {
+    scan_distances(
+        from, queries, to, items, context,
+        [&, argmin = simd::typed<T>().argmin](Index row, Range columns, const T* line) {
+            const Index best = argmin(line, columns.size());
+            if (columns.begin == 0 || line[best] < distances[row])
+                distances[row] = line[best], places[row] = columns.begin + best;
+        },
+        true);
+}
+
+#define INSTANTIATE(T)                                                                                           \
+    template void scan_nearest(const Space<T>&, Selection, const Space<T>&, Selection, Id*, T*, const Context&); \
+    template void distance_sums(const Space<T>&, Selection, Weights, double*, const Context&);                   \
+    template void cdist(const Space<T>&, const Space<T>&, Matrix<T>, bool, const Context&);                      \
+    template void pdist(const Space<T>&, T*, bool, const Context&);                                              \
     template Index band_size(const Space<T>&, Index, Index, const Context&);
 INSTANTIATE(float)
 INSTANTIATE(double)

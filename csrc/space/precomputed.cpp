@@ -16,7 +16,7 @@ class Lookups final : public Batch<T> {
 
     void distances(const Space<T>& queries, Selection rows, T* const* out) override {
         const Source& source = dynamic_cast<const Source&>(queries);
-        for (Index i = 0; i < rows.size(); ++i) source.look_up(rows[i], items_, out[i]);
+        source.look_up(rows, items_, out);
     }
 
   private:
@@ -33,6 +33,21 @@ class MatrixSpace final : public Space<T> {
     Index batch_size() const override { return 4096; }
     std::unique_ptr<Batch<T>> batch() const override { return std::make_unique<Lookups<T, MatrixSpace>>(); }
 
+    void look_up(Selection rows, Selection items, T* const* out) const {
+        if (layout_ != MatrixLayout::kSymmetric || items.is_range() || rows.size() < 16) {
+            return rows.for_each([&](Index place, Id i) { look_up(i, items, out[place]); });
+        }
+        // Scattered items are read along their own rows.
+        items.for_each([&](Index column, Id j) {
+            const T* const coming = matrix_[items[std::min(column + 4, items.size() - 1)]];
+            for (Index place = 0; place < rows.size(); place += 64 / sizeof(T))
+                __builtin_prefetch(coming + rows[place]);
+            rows.for_each(
+                [&, row = matrix_[j]](Index place, Id i) { out[place][column] = i == j ? 0 : row[i] + T(0); });
+        });
+    }
+
+  private:
     // Adding 0 turns -0 into 0, whose bits sort first.
     void look_up(Index i, Selection items, T* __restrict out) const {
         using enum MatrixLayout;
@@ -53,7 +68,6 @@ class MatrixSpace final : public Space<T> {
         });
     }
 
-  private:
     Matrix<const T> matrix_;
     MatrixLayout layout_;
 };
@@ -66,11 +80,13 @@ std::unique_ptr<Space<T>> matrix_space(Matrix<const T> distances, MatrixLayout l
 }
 
 template <class T>
-void GraphSpace<T>::look_up(Index i, Selection items, T* out) const {
-    items.for_each([&](Index place, Id j) {
-        const Index entry = graph_.first_from(i, j);
-        out[place] =
-            entry < graph_.starts[i + 1] && graph_.indices[entry] == j ? graph_.values[entry] + T(0) : INFINITY;
+void GraphSpace<T>::look_up(Selection rows, Selection items, T* const* out) const {
+    rows.for_each([&](Index line, Id i) {
+        items.for_each([&](Index place, Id j) {
+            const Index entry = graph_.first_from(i, j);
+            out[line][place] =
+                entry < graph_.starts[i + 1] && graph_.indices[entry] == j ? graph_.values[entry] + T(0) : INFINITY;
+        });
     });
 }
 

@@ -27,7 +27,7 @@ class GraphSpace final : public Space<T> {
     Index batch_size() const override { return 4096; }
     std::unique_ptr<Batch<T>> batch() const override;
 
-    void look_up(Index row, Selection items, T* out) const;
+    void look_up(Selection rows, Selection items, T* const* out) const;
     const Csr<T>& graph() const { return graph_; }
 
   private:

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "core/buffer.hpp"
@@ -79,6 +80,22 @@ Index normalize_rows(Matrix<const T> rows, Weights weights, bool center, Matrix<
     });
     const auto first = std::ranges::find_if(failures, [](Index row) { return row >= 0; });
     return first == failures.end() ? -1 : *first;
+}
+
+void to_unit_vectors(Matrix<const double> places, bool degrees, Matrix<double> out, const Context& context) {
+    const auto cosine_and_sine = [=](double angle) {
+        const int quarters = degrees ? int(angle / 90 + 8.5) - 8 : 0;
+        const double rest = degrees ? (angle - 90 * quarters) * (std::numbers::pi / 180) : angle;
+        const double cycle[] = {std::cos(rest), -std::sin(rest), -std::cos(rest), std::sin(rest)};
+        return std::pair(cycle[quarters & 3], cycle[(quarters + 3) & 3]);
+    };
+    parallel_ranges(context, places.rows, grain_for(100), [&](Range range, int) {
+        for (Index i = range.begin; i < range.end; ++i) {
+            const auto [radius, z] = cosine_and_sine(places[i][0]);
+            const auto [x, y] = cosine_and_sine(places[i][1]);
+            out[i][0] = radius * x, out[i][1] = radius * y, out[i][2] = z;
+        }
+    });
 }
 
 template <class T>

@@ -24,6 +24,9 @@ void inverse_norms(Matrix<const T> rows, double* out, const Context& context);
 template <class T>
 Index normalize_rows(Matrix<const T> rows, Weights weights, bool center, Matrix<T> out, const Context& context);
 
+/// Turns (latitude, longitude) into unit vectors. In degrees, the poles and the 180th meridian come out exactly.
+void to_unit_vectors(Matrix<const double> places, bool degrees, Matrix<double> out, const Context& context);
+
 /// Numbers the distinct rows in order of appearance, in O(n d) by hashing. Returns the first row of each group.
 template <class T>
 std::vector<Index> group_equal_rows(Matrix<const T> rows, Index* groups, const Context& context);

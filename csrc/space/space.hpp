@@ -36,6 +36,8 @@ class Space {
     virtual Index cost() const = 0;
     /// How many items a batch should hold at most, to stay in cache.
     virtual Index batch_size() const = 0;
+    /// Whether loading a batch costs more than as many queries do. Such a space's items can stand on either side.
+    virtual bool loads_slowly() const { return false; }
     /// False if it calls Python, and so must be used on the calling thread with the GIL.
     virtual bool threaded() const { return true; }
 

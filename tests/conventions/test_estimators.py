@@ -2,7 +2,6 @@
 
 import inspect
 import pickle
-import pickletools
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
-from support import THREADS, blobs, finds_blobs, same_partition
+from support import THREADS, blobs, finds_blobs, pickled_modules, rng, same_partition
 
 import clusterkit
 
@@ -38,15 +37,16 @@ OWN_SETTINGS = {
 }
 CHECK_SETTINGS = {"MSTClustering": {"n_clusters": 2}}
 
-RANDOM_START = "The check shuffles the rows, which changes what a seed draws; test_kmeans.py keeps their order."
+RANDOM_START = "The check shuffles the rows, which changes what a seed draws."
 RENUMBERED = "The check shuffles the rows, and clusters are numbered by their first rows."
 EXPECTED_FAILURES = {
     name: {
         "check_sample_weight_equivalence_on_dense_data": RANDOM_START,
         "check_sample_weight_equivalence_on_sparse_data": RANDOM_START,
     }
-    for name in ("KMeans", "MiniBatchKMeans")
-} | {"HDBSCAN": {"check_sample_weight_equivalence_on_dense_data": RENUMBERED}}
+    for name in ("KMeans", "MiniBatchKMeans", "KMedoids", "CLARA", "CLARANS", "KModes", "KPrototypes")
+} | {"HDBSCAN": {f"check_sample_weight_equivalence_on_{kind}_data": RENUMBERED for kind in ("dense", "sparse")}}
+EXPECTED_FAILURES["KModes"]["check_clustering"] = "The check's rows are continuous, so no two share a category."
 
 ROWS = (blobs(4, 150) * 4).round() + 20  # Whole numbers from 0 to 255, the same in every dtype.
 
@@ -58,7 +58,12 @@ def make(cls, **options):
 
 def estimators(taking="two_d_array", having=None):
     """Parametrize over the estimators that take a kind of input, by its tag, and whose `fit` has a parameter."""
-    chosen = [cls for cls in CLASSES if getattr(get_tags(cls()).input_tags, taking)]
+    tags = {cls: get_tags(cls()).input_tags for cls in CLASSES}
+    chosen = [
+        cls
+        for cls in CLASSES
+        if taking is None or (getattr(tags[cls], taking) and tags[cls].categorical == (taking == "categorical"))
+    ]
     return pytest.mark.parametrize(
         "cls", [cls for cls in chosen if having is None or having in inspect.signature(cls.fit).parameters]
     )
@@ -147,7 +152,7 @@ def test_columns_are_checked_by_name_and_number(cls):
     assert not hasattr(model, "feature_names_in_")
 
 
-@estimators()
+@estimators(None)
 def test_the_caller_keeps_its_state_and_the_model_its_own(cls):
     X, global_state = ROWS.copy(), np.random.get_state()  # noqa: NPY002
     model = make(cls).fit(X)
@@ -157,22 +162,20 @@ def test_the_caller_keeps_its_state_and_the_model_its_own(cls):
     assert_array_equal(model.predict(ROWS), model.labels_)
 
 
-@estimators()
+@estimators(None)
 def test_pickles_name_public_paths_and_carry_a_version(cls):
     model = make(cls).fit(ROWS)
-    data = pickle.dumps(model)
-    words = {argument for _, argument, _ in pickletools.genops(data) if isinstance(argument, str)}
-    assert {word for word in words if word.startswith("clusterkit")} == {"clusterkit"}
-    loaded = pickle.loads(data)
+    assert pickled_modules(model) == {"clusterkit"}
+    loaded = pickle.loads(pickle.dumps(model))
     assert_equal(fitted_state(loaded), fitted_state(model))
     assert_array_equal(loaded.predict(ROWS + 1), model.predict(ROWS + 1))
     with pytest.raises(ValueError, match="later clusterkit"):
         cls().__setstate__(model.__getstate__() | {"_pickled_version": 10**6})
 
 
-@estimators()
+@estimators(None)
 def test_a_clone_is_unfitted_and_fits_alike_on_any_number_of_threads(cls):
-    X = blobs(4, 6000) * 4
+    X = (blobs(4, 6000) * 4).round(1)
     model = make(cls).fit(X)
     for threads in THREADS:
         copy = clone(model).set_params(n_jobs=threads)
@@ -212,7 +215,7 @@ def test_bad_rows_are_named_and_the_model_survives(cls, X, message):
     assert pickle.dumps(model) == before
 
 
-@estimators()
+@estimators(None)
 def test_a_fit_that_fails_late_changes_nothing(cls, monkeypatch):
     model = make(cls).fit(ROWS)
     before = pickle.dumps(model)
@@ -235,16 +238,38 @@ def test_a_row_of_weight_zero_is_absent(cls):
     assert same_partition(labels[300:], make(cls).fit(ROWS).labels_)
 
 
-@estimators(having="sample_weight")
+@estimators(None, having="sample_weight")
 @pytest.mark.parametrize("weights", [-np.ones(150), np.zeros(150), np.ones(149), np.full(150, np.nan)])
 def test_bad_weights_are_named(cls, weights):
     with pytest.raises(ValueError, match="sample_weight"):
         make(cls).fit(ROWS, sample_weight=weights)
 
 
-@estimators()
+@estimators(None)
 def test_only_verbose_shows_progress(cls, capsys):
     make(cls).fit(ROWS)
     assert capsys.readouterr() == ("", "")
     make(cls, verbose=True).fit(ROWS)
     assert "%|" in capsys.readouterr().err
+
+
+@estimators("categorical")
+def test_tables_in_every_form_with_gaps_and_columns_by_name(cls):
+    words = np.array(list("xyz"))[np.arange(150) % 3, None].repeat(6, 1).astype(object)
+    words[rng().random(words.shape) < 0.1] = None
+    frame = pd.DataFrame(words, columns=list("abcdef"))
+    model = make(cls).fit(frame)
+    assert finds_blobs(model.labels_)
+    assert_array_equal(model.predict(frame[list("fedcba")].assign(more=1)), model.labels_)
+    with pytest.raises(ValueError, match="lacks the column 'f'"):
+        model.predict(frame[list("abcde")])
+    polars = pl.DataFrame(words.tolist(), list("abcdef"), orient="row")
+    for X in (
+        words,
+        words.tolist(),
+        frame.astype("category"),
+        frame.astype("string"),
+        polars,
+        polars.cast(pl.Categorical),
+    ):
+        assert_array_equal(make(cls).fit_predict(X), model.labels_)

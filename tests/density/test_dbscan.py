@@ -152,5 +152,13 @@ def test_an_edit_that_fails_changes_nothing():
             edit()
         calls_left[0] = np.inf
         assert_array_equal(model.labels_, before)
-    with pytest.raises(ValueError, match="has changed"):
-        model.set_params(eps=2).partial_fit(blobs(2, 1))
+    for change in {"metric_params": {"p": 1}}, {"metric_params": None, "eps": 2}:
+        with pytest.raises(ValueError, match="has changed"):
+            model.set_params(**change).partial_fit(blobs(2, 1))
+
+
+def test_edits_among_many_repeats():
+    rows = rng().random((5, 2))[rng(1).integers(0, 5, 20_000)]
+    model = IncrementalDBSCAN(0.01, min_samples=3990).fit(rows)
+    assert_equals_batch(model.remove(rows[:500]), rows[500:])
+    assert_equals_batch(model.partial_fit(rows[:500]).remove(slice(2)), np.r_[rows[502:], rows[:500]])

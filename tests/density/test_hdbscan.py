@@ -4,6 +4,7 @@ import pytest
 import sklearn.cluster
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import is_valid_linkage
+from sklearn.base import clone
 from sklearn.neighbors import kneighbors_graph
 from support import awkward_cases, blobs, finds_blobs, rng, same_partition, tally
 
@@ -99,12 +100,18 @@ def test_scores_follow_from_the_condensed_tree():
 def test_weights_are_repeats():
     for seed in range(12):
         X, weights = rng(seed).random((200, 2)), rng(seed + 1).integers(0, 4 + seed, 200)
-        weighted, repeated = HDBSCAN(9, 6).fit(X, sample_weight=weights), HDBSCAN(9, 6).fit(X.repeat(weights, 0))
+        model = HDBSCAN(9, 6, alpha=0.5 if seed % 2 else 1)
+        weighted, repeated = clone(model).fit(X, sample_weight=weights), model.fit(X.repeat(weights, 0))
         assert same_partition(weighted.labels_.repeat(weights), repeated.labels_)
         assert_allclose(weighted.probabilities_.repeat(weights), repeated.probabilities_)
         assert_allclose(weighted.outlier_scores_.repeat(weights), repeated.outlier_scores_)
         assert same_partition(weighted.dbscan_clustering(0.05).repeat(weights), repeated.dbscan_clustering(0.05))
         assert same_partition(weighted.predict(X + 0.01), repeated.predict(X + 0.01))
+
+
+def test_a_weightless_row_does_not_fill_a_cluster():
+    model = HDBSCAN(2).fit(np.c_[[0, 0.1, 0.2, 5, 5.1]], sample_weight=[1, 1, 0, 1, 1])
+    assert tally(model.dbscan_clustering(1, 3)) == tally(model.dbscan_clustering(0)) == (0, 5)
 
 
 def test_recluster_equals_a_new_fit_and_leaves_the_model():

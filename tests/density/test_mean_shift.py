@@ -43,7 +43,7 @@ def test_far_from_the_origin_and_equal_rows():
 def test_seeds_that_reach_nothing():
     with pytest.raises(ValueError, match="No point was within bandwidth=1 "):
         MeanShift(bandwidth=1, seeds=[[99, 99]]).fit(blobs(2))
-    with pytest.raises(ValueError, match="No point was within"):
+    with pytest.raises(ValueError, match="min_bin_freq=999"):
         MeanShift(bandwidth=1, bin_seeding=True, min_bin_freq=999).fit(blobs(2))
     with pytest.raises(ValueError, match="seeds has 3"):
         MeanShift(bandwidth=1, seeds=[[1, 2, 3]]).fit(blobs(2))

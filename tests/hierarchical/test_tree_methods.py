@@ -32,7 +32,7 @@ def test_inconsistent_edges_part_grids_of_different_pitch_with_or_without_repeat
 @pytest.mark.parametrize("sides", ["both", "either"])
 @pytest.mark.parametrize("depth", [1, 2, 4])
 def test_inconsistent_edges_equal_the_definition(depth, sides):
-    X = rng(depth).standard_t(2, (300, 2))
+    X = np.r_[rng(depth).standard_t(2, (296, 2)), 1e12 * np.eye(2), -1e9 * np.eye(2)]
     model = MSTClustering(depth=depth, deviations=1.5, ratio=1.3, sides=sides).fit(X)
     tree = np.zeros((300, 300))
     tree[tuple(model.edges_.T)] = model.weights_

@@ -195,7 +195,7 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
         (lambda: pdist(X, "seuclidean", V=[1, 1e-305, 1]), "V must be positive"),
         (lambda: pdist(np.float32(X * 1e-25), "sqeuclidean"), "beyond the range of float32"),
         (lambda: pdist(X, "precomputed"), "cannot be 'precomputed'"),
-        (lambda: pdist(scipy.sparse.csr_array(X)), "sparse"),
+        (lambda: pdist(scipy.sparse.csr_array(X), "chebyshev"), "X is sparse"),
         (lambda: pdist(X, "nearness"), "metric must be"),
         (lambda: pdist(X, "euclidean", p=3), "takes w, not 'p'"),
         (lambda: pdist(X, "minkowski", p=0), "p must be"),

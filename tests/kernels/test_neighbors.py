@@ -7,27 +7,11 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.neighbors import NearestNeighbors
-from support import FIVE, awkward_cases, blobs, rng
+from support import FIVE, awkward_cases, blobs, check_searches, rng
 
 from clusterkit import NeighborIndex, cdist, knn, radius_neighbors
 
 pytestmark = pytest.mark.every_isa
-
-
-def check_against_matrix(D, X, queries, k, radius, metric="euclidean", **options):
-    # Squares tell apart some Euclidean distances that round alike.
-    keys = cdist(queries, X, "sqeuclidean", **options) if metric == "euclidean" else D
-    order = np.argsort(keys, axis=1, kind="stable")[:, :k]
-    distances, indices = knn(X, queries, k, metric, **options)
-    assert_array_equal(distances, np.take_along_axis(D, order, 1))
-    assert_array_equal(np.take_along_axis(D, indices, 1), distances)
-    assert_array_equal(indices, order)
-    graph, near = radius_neighbors(X, queries, radius, metric, **options), D.astype(float) <= radius
-    assert graph.dtype == D.dtype
-    assert_array_equal(np.diff(graph.indptr), near.sum(axis=1))
-    assert_array_equal(graph.indices, np.nonzero(near)[1])
-    assert_array_equal(graph.data, D[near])
-    assert_array_equal(NeighborIndex(X, metric, **options).count(queries, radius), near.sum(axis=1))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +26,7 @@ def test_equal_the_matrix_with_ties_and_rows_at_the_radius(metric):
         D = cdist(queries, X, metric, **params)
         k = min(len(X), random.choice([1, 2, 9, 17, 40, 97, 300]))
         radius = float(np.quantile(D, random.choice([0, 0.01, 0.1, 0.9]), method="lower"))
-        check_against_matrix(D, X, queries, k, radius, metric, n_jobs=threads, **params)
+        check_searches(D, X, queries, k, radius, metric, n_jobs=threads, **params)
 
 
 @pytest.mark.parametrize("metric", ["cosine", "correlation", "seuclidean", "mahalanobis"])
@@ -71,10 +55,10 @@ def test_equal_rows_come_in_order():
 def test_a_callable_and_a_matrix_equal_the_named_metric():
     X = rng().integers(0, 9, (150, 3))
     D = cdist(X, X, "cityblock")
-    check_against_matrix(D, X, X, 6, 3, lambda u, v: abs(u - v).sum())
-    check_against_matrix(D, D, D, 6, 3, "precomputed")
-    check_against_matrix(D[:9].astype(np.float32), D, D[:9].astype(np.float32), 6, 3, "precomputed")
-    check_against_matrix(
+    check_searches(D, X, X, 6, 3, lambda u, v: abs(u - v).sum())
+    check_searches(D, D, D, 6, 3, "precomputed")
+    check_searches(D[:9].astype(np.float32), D, D[:9].astype(np.float32), 6, 3, "precomputed")
+    check_searches(
         D[:9], D, scipy.sparse.csr_array((D[:9].ravel(), np.indices((9, 150)).reshape(2, -1))), 6, 3, "precomputed"
     )
 

@@ -25,7 +25,7 @@ class Objects(NamedTuple):
 
     @property
     def data(self) -> Data:
-        return np.array(self.items) if self.width else list(self.items)
+        return np.reshape(self.items, self.shape) if self.width else list(self.items)
 
     def take(self, chosen: Indices) -> "Objects":
         return self._replace(items=tuple(self.items[i] for i in chosen.tolist()))

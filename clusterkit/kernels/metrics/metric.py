@@ -21,7 +21,7 @@ class Items(Protocol):
 
     @property
     def data(self) -> Data:
-        """The items in plain containers, as users see them and as they are pickled."""
+        """The items in plain containers, as users see them."""
 
     def take(self, chosen: Indices) -> Self: ...
 
@@ -52,8 +52,11 @@ class Metric(ABC, Generic[Kind]):
         """The same for items that are to be compared with `fitted`."""
         return self.read(X, name, run)
 
-    def restore(self, data: Data, run: native.Run) -> Kind:
-        """The items whose `data` this is."""
+    def dump(self, items: Kind) -> Any:
+        """Plain data for a pickle."""
+        return items.data
+
+    def restore(self, data: Any, run: native.Run) -> Kind:
         return self.read(data, "X", run)
 
     def fit(self, *inputs: Kind, run: native.Run) -> None:

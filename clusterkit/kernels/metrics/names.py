@@ -6,12 +6,16 @@ from functools import partial
 from typing import Any
 
 from clusterkit import _clusterkit_native as native
-from clusterkit._clusterkit_native import Formula
+from clusterkit._clusterkit_native import Formula, GapForm, StringMetric
 from clusterkit.kernels.inputs import check_same_columns, column_names
+from clusterkit.kernels.metrics.binary import Binary
 from clusterkit.kernels.metrics.function import Function
+from clusterkit.kernels.metrics.gower import Gower, GowerMetric
 from clusterkit.kernels.metrics.metric import Metric, Plan
 from clusterkit.kernels.metrics.numeric import Angular, Columnwise, Mahalanobis, StandardizedEuclidean, minkowski
+from clusterkit.kernels.metrics.places import Places
 from clusterkit.kernels.metrics.precomputed import Precomputed
+from clusterkit.kernels.metrics.strings import Compared, Hamming, Ngrams, reverse, soundex
 from clusterkit.kernels.parameters import ParameterError
 from clusterkit.kernels.types import Data, MetricLike
 
@@ -23,7 +27,21 @@ _BY_NAME: dict[str, Callable[..., Metric[Any]]] = {
     "correlation": partial(Angular, True),
     "cosine": partial(Angular, False),
     "euclidean": partial(Columnwise, Formula.SQUARED, True),
-    "hamming": partial(Columnwise, Formula.HAMMING),
+    "dice": partial(Binary, GapForm.DICE),
+    "geo": partial(Places, True),
+    "gower": GowerMetric,
+    "hamming": Hamming,
+    "haversine": partial(Places, False),
+    "jaccard": partial(Binary, GapForm.JACCARD),
+    "jaro_winkler": partial(Compared, StringMetric.JARO_WINKLER),
+    "levenshtein": partial(Compared, StringMetric.LEVENSHTEIN),
+    "matching": partial(Binary, GapForm.PLAIN),
+    "ngram": Ngrams,
+    "normalized_levenshtein": partial(Compared, StringMetric.NORMALIZED_LEVENSHTEIN),
+    "prefix": partial(Compared, StringMetric.PREFIX),
+    "soundex": partial(Compared, StringMetric.LEVENSHTEIN, soundex),
+    "substring": partial(Compared, StringMetric.SUBSTRING),
+    "suffix": partial(Compared, StringMetric.PREFIX, reverse),
     "mahalanobis": Mahalanobis,
     "minkowski": minkowski,
     "precomputed": Precomputed,
@@ -34,6 +52,8 @@ _BY_NAME |= {"manhattan": _BY_NAME["cityblock"], "l1": _BY_NAME["cityblock"], "l
 
 
 def make_metric(metric: MetricLike, params: Mapping[str, Any]) -> Metric[Any]:
+    if isinstance(metric, Gower):
+        return make_metric("gower", {"kinds": metric.kinds, "weights": metric.weights, **params})
     if callable(metric):
         return Function(metric, params)
     if not isinstance(metric, str) or metric not in _BY_NAME:
@@ -53,7 +73,7 @@ def make_spaces(
     made = make_metric(metric, params)
     if isinstance(made, Precomputed):
         raise ParameterError("This function works distances out, so metric cannot be 'precomputed'.")
-    if len(data) == 2:
+    if len(data) == 2 and not made.matches_columns:
         first, second = data.values()
         check_same_columns(column_names(first), column_names(second), " and ".join(data))
     inputs = [made.read(X, name, run) for name, X in data.items()]

@@ -6,24 +6,44 @@ from typing import Any
 import numpy as np
 
 from clusterkit import _clusterkit_native as native
-from clusterkit._clusterkit_native import Formula
-from clusterkit.kernels.inputs import Rows, as_rows, as_weights
+from clusterkit._clusterkit_native import Formula, GapForm
+from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, as_weights, is_sparse, read_rows, to_sparse
 from clusterkit.kernels.metrics.metric import Metric, Plan, check_widths
 from clusterkit.kernels.parameters import check_real
 from clusterkit.kernels.precision import DOUBLE, result_dtype, working_dtype
 from clusterkit.kernels.types import Data, Doubles, Floats
 
 
-class NumericMetric(Metric[Rows]):
-    def read(self, X: Data, name: str, run: native.Run) -> Rows:
-        return as_rows(X, name, run, may_be_empty=True)
+class NumericMetric(Metric[Any]):
+    """Its items are `Rows` or, if it `takes_sparse` ones, `SparseRows`. Where the two meet, both are sparse."""
 
-    def plan(self, *inputs: Rows) -> Plan:
+    takes_sparse = False
+
+    def read(self, X: Data, name: str, run: native.Run) -> Rows | SparseRows:
+        if is_sparse(X) and not self.takes_sparse:
+            raise TypeError(
+                f"{name} is sparse, but this metric needs dense rows: use {name}.toarray(), or one of euclidean, "
+                "sqeuclidean, cityblock, cosine, jaccard, dice and matching."
+            )
+        return read_rows(X, name, run, may_be_empty=True)
+
+    def plan(self, *inputs: Any) -> Plan:
         check_widths(inputs[0], inputs[-1])
-        return Plan(self._working_dtype(*inputs), result_dtype(*inputs))
+        sparse = isinstance(inputs[0], SparseRows) or isinstance(inputs[-1], SparseRows)
+        return Plan(self._working_dtype(*inputs), result_dtype(*inputs), sparse)
 
     def _working_dtype(self, *inputs: Rows) -> np.dtype[Any]:
         return DOUBLE
+
+
+def sparse_space(
+    rows: SparseRows, values: Floats, squared: bool, form: GapForm, divisor: float, plan: Plan
+) -> native.Space:
+    """Of other values in the places of these rows'."""
+    keys = rows.indices.astype(np.int64)
+    return native.sparse_space(
+        values.astype(DOUBLE, copy=False), keys, rows.starts, squared, form, divisor, plan.working
+    )
 
 
 class Columnwise(NumericMetric):
@@ -31,6 +51,7 @@ class Columnwise(NumericMetric):
 
     def __init__(self, formula: Formula, root: bool = False, power: float = 2, /, w: Any = None) -> None:
         self.formula, self.root, self.power, self.w = formula, root, power, w
+        self.takes_sparse = formula in (Formula.SQUARED, Formula.CITYBLOCK)
 
     def _weights(self, d: int) -> Doubles | None:
         if self.w is None:
@@ -52,6 +73,14 @@ class Columnwise(NumericMetric):
     def space(self, items: Rows, plan: Plan, run: native.Run) -> native.Space:
         d = items.shape[1]
         weights = self._weights(d)
+        if plan.sparse:
+            rows, squared = to_sparse(items), self.formula is Formula.SQUARED
+            values = (
+                rows.values
+                if weights is None
+                else rows.values * (np.sqrt(weights) if squared else weights)[rows.indices]
+            )
+            return sparse_space(rows, values, squared, GapForm.ROOT if self.root else GapForm.PLAIN, 1, plan)
         divisor = 1 if self.formula is not Formula.HAMMING else d if weights is None else float(weights.sum())
         typed = None if weights is None else weights.astype(plan.working)
         values = items.astype(plan.working).values
@@ -71,7 +100,7 @@ class StandardizedEuclidean(Columnwise):
 
     def __init__(self, V: Any = None) -> None:
         super().__init__(Formula.SQUARED, True)
-        self.V = V
+        self.V, self.takes_sparse = V, False
 
     def fit(self, *inputs: Rows, run: native.Run) -> None:
         if self.V is None:
@@ -132,8 +161,8 @@ class Mahalanobis(NumericMetric):
         for top in range(0, len(out), step):
             # Our own product, unlike BLAS, gives equal rows equal results wherever they stand.
             block = items.values[top : top + step] - self.origin
-            native.cdist(products(block), products(self.axes), out[top : top + step], run)
-        whitened = self.read(out, f"{items.name}, once whitened,", run)
+            native.cdist(products(block), products(self.axes), out[top : top + step], False, run)
+        whitened = as_rows(out, f"{items.name}, once whitened,", run, may_be_empty=True)
         working_dtype(whitened)
         return Columnwise(Formula.SQUARED, True).space(whitened, plan, run)
 
@@ -142,7 +171,7 @@ class Angular(NumericMetric):
     """One minus the cosine, as half the squared distance between unit rows: accurate at small angles too."""
 
     def __init__(self, center: bool, /, w: Any = None) -> None:
-        self.center, self.w = center, w
+        self.center, self.w, self.takes_sparse = center, w, not center
 
     def _weights(self, d: int) -> Doubles | None:
         return None if self.w is None else as_weights(self.w, "w", d, "column")
@@ -154,11 +183,33 @@ class Angular(NumericMetric):
         return result_dtype(*inputs)
 
     def space(self, items: Rows, plan: Plan, run: native.Run) -> native.Space:
+        if plan.sparse:
+            rows, weights = to_sparse(items), self._weights(items.shape[1])
+            if weights is not None:
+                rows = rows._replace(values=rows.values * np.sqrt(weights)[rows.indices])
+            scales = np.repeat(inverse_norms(rows, None, run), np.diff(rows.starts))
+            return sparse_space(rows, rows.values * scales, True, GapForm.PLAIN, 2, plan)
         values = items.astype(plan.working).values
         units = np.empty_like(values)
         if (row := native.normalize_rows(values, self._weights(items.shape[1]), self.center, units, run)) >= 0:
             raise no_direction(items.name, row, self.center)
         return native.dense_space(units, None, 1, Formula.SQUARED, False, 2, 2)
+
+
+def inverse_norms(rows: Rows | SparseRows, weights: Doubles | None, run: native.Run) -> Doubles:
+    """A row of zeros is an error, unless its weight is 0."""
+    if isinstance(rows, Rows):
+        scales = native.inverse_norms(rows.values, run)
+    else:
+        scales = np.full(rows.shape[0], np.inf)
+        filled = np.diff(rows.starts) > 0
+        with np.errstate(divide="ignore", over="ignore"):
+            scales[filled] = 1 / np.hypot.reduceat(np.abs(rows.values, dtype=DOUBLE), rows.starts[:-1][filled])
+    undefined = np.isinf(scales)
+    if (at_fault := undefined if weights is None else undefined & (weights > 0)).any():
+        raise no_direction(rows.name, int(np.argmax(at_fault)))
+    scales[undefined] = 0
+    return scales
 
 
 def no_direction(name: str, row: int, center: bool = False) -> ValueError:

@@ -27,6 +27,10 @@ class Distances(NamedTuple):
     def take(self, chosen: Indices) -> NoReturn:
         raise ValueError("This needs the items themselves, so metric cannot be 'precomputed'.")
 
+    def to(self, items: Indices) -> "Distances":
+        """Only the distances to some of the fitted items."""
+        return Distances(self.name, (self.shape[0], len(items)), self.matrix.take(items, axis=1))
+
     def joined(self, *others: "Distances") -> "Distances":
         return Distances(self.name, self.shape)
 
