@@ -40,6 +40,15 @@ def make_data(case: str) -> Any:
         return load_sample_image("china.jpg").reshape(-1, 3)[:n].astype(dtype)
     if kind == "uniform":
         return random.random((n, d)).astype(dtype)
+    if kind == "dna":
+        return ["".join(random.choice(list("ACGT"), length)) for length in random.integers(d // 2, d * 3 // 2, n)]
+    if kind == "names":  # Two made-up words, some far commoner than others.
+        syllables = [a + b for a in [*"bcdfghjklmnprstvwz", "ch", "br"] for b in [*"aeiou", "an", "er", "in"]]
+        words = ["".join(random.choice(syllables, length)) for length in random.integers(2, 4, 20_000)]
+        return [f"{words[int(800 * a)]} {words[int(20_000 * b)]}" for a, b in random.random((n, 2)) ** 2]
+    if kind == "table":  # Numbers, then as many columns of words.
+        numbers, codes = np.hsplit(make_data(f"blobs {n}x{d} f8"), 2)
+        return np.c_[numbers.astype(object), codes.astype(int).astype(str).astype(object)]
     groups = random.integers(0, 30, n)
     if kind == "words":  # 60 words a row, half of them from the row's topic.
         ranks = random.zipf(1.3, (n, 60))
@@ -78,3 +87,10 @@ class Labelling(Suite):
 
     def track_clusters(self, *_: Any) -> int:
         return int(np.max(self.call())) + 1
+
+
+class Fit(Suite):
+    """For a call that returns what it minimised."""
+
+    def track_cost(self, *_: Any) -> float:
+        return float(self.call())

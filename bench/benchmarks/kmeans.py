@@ -3,12 +3,7 @@ import scipy.sparse
 
 import clusterkit
 
-from .common import Suite, cases, load, make_data, option
-
-
-class Fit(Suite):
-    def track_squared_error(self, *_: object) -> float:
-        return float(self.call())
+from .common import Fit, Suite, cases, load, make_data, option
 
 
 class KMeansSteps(Fit):

@@ -110,7 +110,7 @@ class KMedoids(MedoidModel):
             return medoids
         chances, nearest = np.ones(len(space)) if weights is None else weights.copy(), np.full(len(space), np.inf)
         for j in range(k):
-            ends = np.cumsum(chances * nearest if j and chances @ nearest > 0 else chances)
+            ends = np.cumsum(masses if j and (masses := chances * nearest).any() else chances)
             medoids[j] = np.searchsorted(ends, random.random_sample() * np.nextafter(ends[-1], 0), "right")
             chances[medoids[j]] = 0
             np.minimum(nearest, problem._replace(run=run.quiet()).nearest(medoids[j : j + 1])[1], out=nearest)

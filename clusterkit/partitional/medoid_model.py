@@ -10,7 +10,6 @@ from sklearn.utils import Tags
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import DistanceClusterer
 from clusterkit.base.estimator import Seed, as_random_state, as_sample_weight, check_n_clusters, warn_of_unused_clusters
-from clusterkit.kernels.inputs import is_sparse
 from clusterkit.kernels.metrics.precomputed import Distances
 from clusterkit.kernels.precision import in_dtype
 from clusterkit.kernels.runtime import allocate, running
@@ -62,7 +61,7 @@ class MedoidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DistanceClu
             random = as_random_state(self.random_state)
             corpus = self._read_training(X, run)
             if given := isinstance(corpus.items, Distances):
-                _check_complete(corpus.items.matrix, run)
+                _check_complete(corpus.items)
             weights = as_sample_weight(sample_weight, len(corpus))
             k = check_n_clusters(self.n_clusters, len(corpus), weights)
             rows = (np.arange(len(corpus)) if weights is None else np.flatnonzero(weights)).astype(np.int32)
@@ -116,12 +115,12 @@ class MedoidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DistanceClu
         queries = self._read_new(X, run)
         metric, medoids = self._corpus.metric, self._corpus.items
         if isinstance(queries, Distances):
-            _check_complete(queries.matrix, run)
+            _check_complete(queries)
             queries, medoids = queries.to(self.medoid_indices_), metric.restore(len(self.medoid_indices_), run)
         plan = metric.plan(medoids, queries)
         return metric.space(queries, plan, run), metric.space(medoids, plan, run), plan.result
 
 
-def _check_complete(matrix: Any, run: native.Run) -> None:
-    if is_sparse(matrix) or not np.isfinite(native.extent(matrix, run)[0]):
+def _check_complete(distances: Distances) -> None:
+    if not distances.complete:
         raise ValueError("Medoids need every distance, so a precomputed X cannot be sparse or hold infinity.")

@@ -73,9 +73,9 @@ void bind_space(py::module_& module) {
         const Edge worst = without_gil(run, [&](const Context& context) { return find_asymmetry(square, context); });
         return std::tuple(worst.weight, worst.low, worst.high);
     });
-    module.def("find_negative", [](const Array<T>& array, const Run& run) {
+    module.def("inspect_distances", [](const Array<T>& array, const Run& run) {
         const Span<const T> values(array.data(), array.size());
-        return without_gil(run, [&](const Context& context) { return find_negative(values, context); });
+        return without_gil(run, [&](const Context& context) { return inspect_distances(values, context); });
     });
 
     module.def("cdist", [](const Space<T>& a, const Space<T>& b, Array<T>& result, bool as_integers, const Run& run) {

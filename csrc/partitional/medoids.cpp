@@ -12,11 +12,6 @@ namespace {
 using simd::kTile;
 using simd::Served;
 
-struct Swap {
-    double change = INFINITY;  ///< Of the cost.
-    Index medoid = 0;
-};
-
 /// Each item's two nearest medoids, and what every swap with a *block* of candidates would change. Candidates lie in
 /// the vector lanes, so pricing k swaps takes one pass without scattered writes. After a swap, only the items that it
 /// affects are priced again.
@@ -56,14 +51,25 @@ class Pricer {
     double gain_of_adding(Index i) const { return count_ ? -entry(0, i) : -entry(1, i); }
     double change(Index i, Index medoid) const { return entry(0, i) + entry(medoid + 1, i); }
 
-    /// For each candidate of the block.
-    void find_best_swaps(Swap* swaps) const {
-        std::fill_n(swaps, block_.size(), Swap{});
-        for (Index medoid = 0; medoid < count_; ++medoid) {
-            for (Index i = 0; i < std::ssize(block_); ++i) {
-                if (change(i, medoid) < swaps[i].change) swaps[i] = {change(i, medoid), medoid};
+    Index best_medoid(Index i) const {
+        Index best = 0;
+        for (Index medoid = 1; medoid < count_; ++medoid) best = change(i, medoid) < change(i, best) ? medoid : best;
+        return best;
+    }
+
+    /// Writes for each candidate of the block what its best swap would change. Returns the best candidate.
+    Index find_best_swaps(double* changes) const {
+        for (Index first = 0; first < std::ssize(block_); first += kTile) {
+            const double* const table = tiles_[first / kTile].table.data();
+            double least[kTile];
+            std::fill_n(least, kTile, INFINITY);
+            for (Index row = 1; row <= count_; ++row) {
+                for (Index i = 0; i < kTile; ++i) least[i] = std::min(least[i], table[row * kTile + i]);
             }
+            for (Index i = 0; i < std::min(kTile, std::ssize(block_) - first); ++i)
+                changes[first + i] = table[i] + least[i];
         }
+        return std::min_element(changes, changes + block_.size()) - changes;
     }
 
     void add(Id candidate) {
@@ -87,17 +93,27 @@ class Pricer {
         }
         if (!promising(after - cost_)) return false;
         medoids_[medoid] = candidate;
-        std::vector<Id> places, ids;
-        std::vector<Served> before;
+        // Those that relied on the old medoid come first, since only they must look at all the others again.
+        std::vector<Id> places, gainers, ids;
         for (Index i = 0; i < items_.size(); ++i) {
             const Served& item = served_[i];
-            if (item.medoid == medoid || item.runner_up == medoid || column_[i] < item.second)
-                places.push_back(i), ids.push_back(items_[i]), before.push_back(item);
+            if (item.medoid == medoid || item.runner_up == medoid) {
+                places.push_back(i);
+            } else if (column_[i] < item.second) {
+                gainers.push_back(i);
+            }
         }
+        const Index orphans = places.size();
+        places.insert(places.end(), gainers.begin(), gainers.end());
+        std::vector<Served> before;
+        for (const Id i : places) ids.push_back(items_[i]), before.push_back(served_[i]);
         const Selection affected(ids.data(), ids.size());
         std::vector<Served> now = before;
-        serve(affected, now.data());
-        for (std::size_t i = 0; i < now.size(); ++i) served_[places[i]] = now[i], before[i].weight *= -1;
+        serve(affected.part({0, orphans}), now.data());
+        for (Index i = 0; i < affected.size(); ++i) {
+            if (i >= orphans) consider(now[i], column_[places[i]], medoid);
+            served_[places[i]] = now[i], before[i].weight *= -1;
+        }
         cost_ = after;
         if (reprice) each_tile([&](Tile& tile, Selection) { add_costs(tile, affected, now.data(), before.data()); });
         return true;
@@ -211,12 +227,17 @@ void build_medoids(const Space<T>& space, const MedoidProblem& problem, const Co
 template <class T>
 Index swap_best(const Space<T>& space, const MedoidProblem& problem, Index max_passes, const Context& context) {
     Pricer<T> pricer(space, problem, problem.medoids.size(), context);
-    std::vector<Swap> swaps(problem.candidates.size());
+    std::vector<double> changes(pricer.block_size());
     for (Index pass = 1; pass <= max_passes; ++pass) {
-        for_blocks(pricer, problem.candidates, "swapping", context,
-                   [&](Index first, Span<const Id>) { return pricer.find_best_swaps(&swaps[first]), true; });
-        const Index best = std::ranges::min_element(swaps, {}, &Swap::change) - swaps.begin();
-        if (!pricer.try_swap(problem.candidates[best], swaps[best].medoid, false)) return pass;
+        double least = INFINITY;
+        Index candidate = problem.candidates[0], medoid = 0;
+        for_blocks(pricer, problem.candidates, "swapping", context, [&](Index, Span<const Id> block) {
+            const Index best = pricer.find_best_swaps(changes.data());
+            if (changes[best] < least)
+                least = changes[best], candidate = block[best], medoid = pricer.best_medoid(best);
+            return true;
+        });
+        if (!pricer.try_swap(candidate, medoid, false)) return pass;
     }
     return max_passes;
 }
@@ -225,7 +246,7 @@ template <class T>
 Index swap_eagerly(const Space<T>& space, const MedoidProblem& problem, Index max_passes, const Context& context) {
     Pricer<T> pricer(space, problem, problem.medoids.size(), context);
     const Index n = problem.candidates.size();
-    std::vector<Swap> swaps(pricer.block_size());
+    std::vector<double> changes(pricer.block_size());
     std::vector<std::pair<double, Id>> ranking;
     Index tried = 0;
     for (bool swapped = true; swapped && tried / n < max_passes;) {
@@ -233,14 +254,11 @@ Index swap_eagerly(const Space<T>& space, const MedoidProblem& problem, Index ma
         Index last_swap = 0;
         for_blocks(pricer, problem.candidates, "swapping", context, [&](Index first, Span<const Id> block) {
             for (bool again = true; again;) {
-                pricer.find_best_swaps(swaps.data());
-                const Index best =
-                    std::ranges::min_element(swaps.data(), swaps.data() + block.size(), {}, &Swap::change) -
-                    swaps.data();
-                again = pricer.promising(swaps[best].change) && pricer.try_swap(block[best], swaps[best].medoid, true);
+                const Index best = pricer.find_best_swaps(changes.data());
+                again = pricer.promising(changes[best]) && pricer.try_swap(block[best], pricer.best_medoid(best), true);
                 if (again) swapped = true, last_swap = first + block.size();
             }
-            for (std::size_t i = 0; i < block.size(); ++i) ranking.emplace_back(swaps[i].change, block[i]);
+            for (std::size_t i = 0; i < block.size(); ++i) ranking.emplace_back(changes[i], block[i]);
             // A pass with a swap proves nothing, so it ends once the swaps have thinned out.
             return !swapped || std::ssize(ranking) < 2 * last_swap;
         });

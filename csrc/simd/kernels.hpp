@@ -105,6 +105,14 @@ struct Patterns {
     const std::uint16_t* masks;   ///< Rows of kTile: the places of the word that hold the symbol.
 };
 
+/// Strings, one to each bit of a vector: string i is bit i / lanes of 16-bit lane i % lanes.
+struct Slices {
+    Index places;  ///< A multiple of kSlicedPlaces.
+    const std::int16_t* lengths;
+    const std::uint16_t* planes;  ///< For each symbol and place, a vector of the strings that hold it there.
+};
+constexpr int kSlicedPlaces = 4;
+
 /// The symbol that every real place is marked as holding.
 constexpr int kAnySymbol = 1;
 /// Characters are counted in this many classes.
@@ -236,6 +244,7 @@ struct Kernels {
     // These compare a text with each of some patterns. Scratch is 2 kTile values for each symbol and each word.
 
     void (*edit_distances)(const Patterns&, Text, std::int16_t* scratch, std::int16_t* out);
+    void (*sliced_edit_distances)(const Slices&, Text, std::int16_t* scratch, std::int16_t* out);
     /// Jaro's matches, and how many of them are out of order.
     void (*jaro_counts)(const Patterns&, Text, std::int16_t* scratch, std::int16_t* matches, std::int16_t* displaced);
     /// The places where they agree: all, or only the `leading` ones.

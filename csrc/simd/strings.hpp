@@ -35,14 +35,14 @@ CK_INLINE void advance_word(const Patterns& patterns, Index word, Index lane, Te
         const std::uint16_t* const masks = patterns.masks + rows[text.symbols[j]] * kTile + lane;
         CK_UNROLL
         for (int v = 0; v < V; ++v) {
-            const Flags rise_in = kFirst ? Flags{} + 1 : carries[2 * v],
-                        fall_in = kFirst ? Flags{} : carries[2 * v + 1];
-            const Flags equal = load(masks + v * kShorts) | falls[v] | fall_in;
-            const Flags level = (((equal & rises[v]) + rises[v]) ^ rises[v]) | equal;
-            const Flags rise = falls[v] | ~(level | rises[v]), fall = level & rises[v];
-            if (!kLast) carries[2 * v] = rise >> 15, carries[2 * v + 1] = fall >> 15;
-            const Flags shifted = (rise + rise) | rise_in;
-            rises[v] = (fall + fall) | fall_in | ~(level | shifted), falls[v] = level & shifted;
+            const Flags flat_in = kFirst ? Flags{} : carries[2 * v], fall_in = kFirst ? Flags{} : carries[2 * v + 1];
+            const Flags equal = load(masks + v * kShorts) | fall_in;
+            // These two are the horizontal differences: where they do not rise, and where they fall.
+            const Flags sum = (equal & rises[v]) + rises[v], level = (sum ^ rises[v]) | (equal | falls[v]);
+            const Flags flat = and_not(level | rises[v], falls[v]), fall = level & rises[v];
+            if (!kLast) carries[2 * v] = flat >> 15, carries[2 * v + 1] = fall >> 15;
+            const Flags shifted = (flat + flat) | flat_in;
+            rises[v] = ((fall + fall) | fall_in) | and_not(shifted, level), falls[v] = and_not(level, shifted);
         }
     }
     CK_UNROLL
@@ -52,21 +52,72 @@ CK_INLINE void advance_word(const Patterns& patterns, Index word, Index lane, Te
     }
 }
 
-void edit_distances(const Patterns& given, Text text, std::int16_t* scratch, std::int16_t* out) {
-    constexpr int V = 2;
-    const Patterns patterns = given;
+template <int V>
+[[gnu::noinline]] void edit_lanes(const Patterns patterns, Index lane, Text text, Flags* carries, std::int16_t* out) {
+    Shorts scores[V];
+    for (int v = 0; v < V; ++v) scores[v] = splat<std::int16_t>(text.length);
+    const Index words = (patterns.longest + 15) / 16;
+    if (words == 1) advance_word<true, true>(patterns, 0, lane, text, carries, scores);
+    if (words > 1) {
+        advance_word<true, false>(patterns, 0, lane, text, carries, scores);
+        for (Index word = 1; word < words - 1; ++word)
+            advance_word<false, false>(patterns, word, lane, text, carries, scores);
+        advance_word<false, true>(patterns, words - 1, lane, text, carries, scores);
+    }
+    for (int v = 0; v < V; ++v) store(out + lane + v * kShorts, scores[v]);
+}
+
+void edit_distances(const Patterns& patterns, Text text, std::int16_t* scratch, std::int16_t* out) {
+    constexpr int V = kShorts < 32 ? 4 : 2;  // As many at once as hide the latency of the recurrence.
+    if (patterns.count <= kShorts) return edit_lanes<1>(patterns, 0, text, (Flags*)scratch, out);
+    for (Index lane = 0; lane < patterns.count; lane += V * kShorts)
+        edit_lanes<V>(patterns, lane, text, (Flags*)scratch, out);
+}
+
+// The same recurrence with one string to each bit: eight operations for a cell of every string's table, and no shifts.
+void sliced_edit_distances(const Slices& slices, Text text, std::int16_t* scratch, std::int16_t* out) {
+    constexpr int R = kSlicedPlaces;
+    const Flags* const planes = (const Flags*)slices.planes;
+    const Index places = slices.places;
     Flags* const carries = (Flags*)scratch;
-    for (Index lane = 0; lane < patterns.count; lane += V * kShorts) {
-        Shorts scores[V] = {splat<std::int16_t>(text.length), splat<std::int16_t>(text.length)};
-        const Index words = (patterns.longest + 15) / 16;
-        if (words == 1) advance_word<true, true>(patterns, 0, lane, text, carries, scores);
-        if (words > 1) {
-            advance_word<true, false>(patterns, 0, lane, text, carries, scores);
-            for (Index word = 1; word < words - 1; ++word)
-                advance_word<false, false>(patterns, word, lane, text, carries, scores);
-            advance_word<false, true>(patterns, words - 1, lane, text, carries, scores);
+    for (Index j = 0; j < 2 * text.length; ++j) carries[j] = Flags{};
+    const int digits = 64 - __builtin_clzll(2 * places + 1);
+    Flags counter[17];  // In binary, for each string: its length plus its vertical differences.
+    for (int digit = 0; digit < digits; ++digit) counter[digit] = Flags{};
+    for (Index first = 0; first < places; first += R) {
+        Flags rises[R], falls[R];
+        CK_UNROLL
+        for (int r = 0; r < R; ++r) rises[r] = ~Flags{}, falls[r] = Flags{};
+        for (Index j = 0; j < text.length; ++j) {
+            const Flags* const equal = planes + text.symbols[j] * places + first;
+            Flags flat = carries[2 * j], fall = carries[2 * j + 1];
+            CK_UNROLL
+            for (int r = 0; r < R; ++r) {
+                const Flags level = (equal[r] | falls[r]) | fall;
+                const Flags next_flat = and_not(level | rises[r], falls[r]), next_fall = level & rises[r];
+                rises[r] = fall | and_not(flat, level), falls[r] = and_not(level, flat);
+                flat = next_flat, fall = next_fall;
+            }
+            carries[2 * j] = flat, carries[2 * j + 1] = fall;
         }
-        store(out + lane, scores[0]), store(out + lane + kShorts, scores[1]);
+        CK_UNROLL
+        for (int r = 0; r < R; ++r) {
+            const Flags real = planes[kAnySymbol * places + first + r], one = and_not(real, rises[r] | falls[r]);
+            Flags carry = (real & rises[r]) | (counter[0] & one);
+            counter[0] ^= one;
+            for (int digit = 1; digit < digits; ++digit) {
+                const Flags old = counter[digit];
+                counter[digit] = old ^ carry, carry &= old;
+            }
+        }
+    }
+    // String i is bit i / kShorts of lane i % kShorts, so one bit of every lane gives a vector of results.
+    CK_UNROLL
+    for (int bit = 0; bit < 16; ++bit) {
+        Flags count{};
+        for (int digit = digits - 1; digit >= 0; --digit) count += count + (counter[digit] >> bit & 1);
+        store(out + bit * kShorts,
+              (Shorts)(count + std::uint16_t(text.length) - (Flags)load(slices.lengths + bit * kShorts)));
     }
 }
 
@@ -123,7 +174,8 @@ void jaro_winkler(const std::int16_t* matches, const std::int16_t* displaced, co
                             : other + T(length) > 0 ? Vec<T>{}
                                                     : splat(T(1));
         store(out + i,
-              1 - (jaro > T(0.7) ? jaro + widen(load<std::int16_t, W>(prefixes + i)) * T(0.1) * (1 - jaro) : jaro));
+              1 - (jaro > T(0.7 + 1e-12) ? jaro + widen(load<std::int16_t, W>(prefixes + i)) * T(0.1) * (1 - jaro)
+                                         : jaro));
     }
 }
 

@@ -62,6 +62,7 @@ constexpr Kernels make_table(const char* name) {
         .spend_slacks = spend_slacks,
         .gains = gains,
         .edit_distances = edit_distances,
+        .sliced_edit_distances = sliced_edit_distances,
         .jaro_counts = jaro_counts,
         .agreements = agreements,
         .longest_runs = longest_runs,

@@ -186,6 +186,17 @@ CK_INLINE unsigned equal(Ints a, Ints b) {
 #endif
 }
 
+/// a & ~b in one instruction; left to itself, GCC rearranges it into two.
+template <class V>
+CK_INLINE V and_not(V a, V b) {
+#if CLUSTERKIT_VECTOR_BYTES == 32
+    asm("vpandn %2, %1, %0" : "=x"(a) : "x"(b), "x"(a));
+    return a;
+#else
+    return a & ~b;
+#endif
+}
+
 /// Bit i tells whether byte i is negative.
 template <class V>
 CK_INLINE TileMask byte_signs(V bytes) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/parallel.hpp"
+#include "simd/kernels.hpp"
 #include "space/pairwise.hpp"
 
 namespace clusterkit {
@@ -34,7 +35,8 @@ class MatrixSpace final : public Space<T> {
     std::unique_ptr<Batch<T>> batch() const override { return std::make_unique<Lookups<T, MatrixSpace>>(); }
 
     void look_up(Selection rows, Selection items, T* const* out) const {
-        if (layout_ != MatrixLayout::kSymmetric || items.is_range() || rows.size() < 16) {
+        if (layout_ != MatrixLayout::kSymmetric || items.is_range() ||
+            (!rows.is_range() && rows.size() < items.size())) {
             return rows.for_each([&](Index place, Id i) { look_up(i, items, out[place]); });
         }
         // Scattered items are read along their own rows.
@@ -117,21 +119,23 @@ Edge find_asymmetry(Matrix<const T> square, const Context& context) {
 }
 
 template <class T>
-Index find_negative(Span<const T> values, const Context& context) {
-    const auto is_negative = [](T value) { return !(value >= 0); };
-    const double count = parallel_sum(context, values.size(), 1 << 16, [&](Range range) {
+std::pair<Index, bool> inspect_distances(Span<const T> values, const Context& context) {
+    std::atomic<bool> negative = false, infinite = false;
+    parallel_ranges(context, values.size(), 1 << 13, [&](Range range, int) {
         T any = 0;
-        for (Index i = range.begin; i < range.end; ++i) any = is_negative(values[i]) ? 1 : any;
-        return any;
+        for (Index i = range.begin; i < range.end; ++i) any = values[i] >= 0 ? any : 1;
+        if (any) negative = true;
+        if (simd::typed<T>().extent(&values[range.begin], range.size()).largest == INFINITY) infinite = true;
     });
-    return count ? std::ranges::find_if(values, is_negative) - values.begin() : -1;
+    return {negative ? std::ranges::find_if(values, [](T value) { return !(value >= 0); }) - values.begin() : -1,
+            infinite};
 }
 
 #define INSTANTIATE(T)                                                              \
     template std::unique_ptr<Space<T>> matrix_space(Matrix<const T>, MatrixLayout); \
     template class GraphSpace<T>;                                                   \
     template Edge find_asymmetry(Matrix<const T>, const Context&);                  \
-    template Index find_negative(Span<const T>, const Context&);
+    template std::pair<Index, bool> inspect_distances(Span<const T>, const Context&);
 INSTANTIATE(float)
 INSTANTIATE(double)
 

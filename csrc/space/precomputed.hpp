@@ -38,8 +38,8 @@ class GraphSpace final : public Space<T> {
 template <class T>
 Edge find_asymmetry(Matrix<const T> square, const Context& context);
 
-/// The first place of a value that is negative or not a number, or -1.
+/// The first place of a value that is negative or not a number, or -1; and whether any is infinite.
 template <class T>
-Index find_negative(Span<const T> values, const Context& context);
+std::pair<Index, bool> inspect_distances(Span<const T> values, const Context& context);
 
 }  // namespace clusterkit

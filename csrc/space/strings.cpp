@@ -8,8 +8,65 @@ namespace {
 using simd::kTile;
 using enum StringMetric;
 
-/// Symbol 0 stands for every code point that a tile lacks.
-constexpr Id kFirstSymbol = simd::kAnySymbol + 1;
+bool counts_edits(StringMetric metric) { return metric == kLevenshtein || metric == kNormalizedLevenshtein; }
+
+/// Turns the counts of differences from a text of this length into distances.
+template <class T>
+void finish_counts(StringMetric metric, const std::int16_t* counts, const std::int16_t* lengths, Index size,
+                   Index length, T* __restrict out) {
+    if (metric == kLevenshtein || metric == kHamming) return void(std::copy_n(counts, size, out));
+    const std::int16_t least = std::max<Index>(length, 1);
+    for (Index i = 0; i < size; ++i) out[i] = T(counts[i]) / T(std::max(lengths[i], least));
+}
+
+/// As many strings as a vector has bits, for edit distances alone. Over twice as quick as tiles where it is full.
+template <class T>
+class SlicedStrings {
+  public:
+    static constexpr Index kMost = 512;
+    static Index width() { return 32 * simd::typed<float>().lanes; }
+
+    explicit SlicedStrings(StringMetric metric) : metric_(metric) {}
+
+    /// False if the alphabet is so wide that the planes would be mostly zeros.
+    bool load(const Strings& strings, Selection items) {
+        alphabet_.clear();
+        std::fill_n(lengths_, kMost, 0);
+        items.for_each([&](Index i, Id item) {
+            lengths_[i] = strings.length(item);
+            for (const std::uint32_t code : strings[item]) alphabet_.add(code);
+        });
+        if (alphabet_.size() > 200) return false;
+        places_ = round_up(*std::max_element(lengths_, lengths_ + kMost), simd::kSlicedPlaces);
+        const Index lanes = width() / 16;
+        planes_ = Buffer<std::uint16_t>(alphabet_.size() * places_ * lanes, 0);
+        items.for_each([&](Index i, Id item) {
+            const simd::Text text = alphabet_.translate(strings[item]);
+            std::uint16_t* const lane = &planes_[i % lanes];
+            for (Index place = 0, bit = 1 << i / lanes; place < text.length; ++place) {
+                lane[(text.symbols[place] * places_ + place) * lanes] |= bit,
+                    lane[(simd::kAnySymbol * places_ + place) * lanes] |= bit;
+            }
+        });
+        return true;
+    }
+
+    void compare(CodePoints codes, T* out) {
+        if (const Index room = kTile * codes.size(); scratch_.size() < room) scratch_ = Buffer<std::int16_t>(2 * room);
+        std::int16_t counts[kMost];
+        simd::kernels().sliced_edit_distances({places_, lengths_, planes_.data()}, alphabet_.translate(codes),
+                                              scratch_.data(), counts);
+        finish_counts(metric_, counts, lengths_, width(), codes.size(), out);
+    }
+
+  private:
+    StringMetric metric_;
+    Alphabet alphabet_;
+    Index places_ = 0;
+    std::int16_t lengths_[kMost];
+    Buffer<std::uint16_t> planes_;
+    Buffer<std::int16_t> scratch_;
+};
 
 /// Strings of like length share a tile, since a tile costs what its longest does.
 template <class T>
@@ -19,42 +76,53 @@ class StringBatch final : public Batch<T> {
 
     void load(Selection items) override {
         const Strings& strings = space_.strings();
-        std::vector<std::pair<Index, Id>> order(items.size());
-        const Index unit = space_.metric() == kSubstring ? 1 : 16;
-        items.for_each([&](Index place, Id item) { order[place] = {ceil_div(strings.length(item), unit), place}; });
-        in_order_ = std::ranges::is_sorted(order) && items.size() % kTile == 0;
+        const Index size = items.size(), width = SlicedStrings<T>::width();
+        std::vector<std::pair<Id, Id>> order(size);
+        items.for_each([&](Index place, Id item) { order[place] = {-strings.length(item), place}; });
         std::ranges::sort(order);
-        places_.clear();
-        for (Index first = 0; first < items.size(); first += kTile) {
-            Id ids[kTile];
-            const Index count = std::min(kTile, items.size() - first);
-            for (Index i = 0; i < count; ++i) ids[i] = items[places_.emplace_back(order[first + i].second)];
-            if (std::ssize(tiles_) == first / kTile) tiles_.emplace_back(space_.metric());
-            tiles_[first / kTile].load(strings, {ids, count});
+        std::vector<Id> ids(size);
+        ranks_.resize(size), sorted_.resize(size + width);
+        for (Index rank = 0; rank < size; ++rank)
+            ids[rank] = items[order[rank].second], ranks_[order[rank].second] = rank;
+        Index first = 0;
+        for (sliced_.clear(); counts_edits(space_.metric()) && size - first > width / 3; first += width) {
+            if (sliced_.emplace_back(space_.metric()).load(strings, {&ids[first], std::min(width, size - first)}))
+                continue;
+            sliced_.pop_back();
+            break;
         }
+        for (tiles_.clear(); first < size; first += kTile)
+            tiles_.emplace_back(space_.metric()).load(strings, {&ids[first], std::min(kTile, size - first)});
     }
 
     void distances(const Space<T>& queries, Selection rows, T* const* out) override {
         const Strings& texts = dynamic_cast<const StringSpace<T>&>(queries).strings();
-        const Index size = places_.size();
-        for (Index i = 0; i < rows.size(); ++i) {
-            for (Index first = 0; first < size; first += kTile) {
-                T found[kTile], *const line = out[i];
-                tiles_[first / kTile].compare(texts[rows[i]], in_order_ ? line + first : found);
-                for (Index j = first; !in_order_ && j < std::min(size, first + kTile); ++j)
-                    line[places_[j]] = found[j - first];
-            }
-        }
+        rows.for_each([&](Index i, Id row) {
+            T* found = sorted_.data();
+            for (SlicedStrings<T>& part : sliced_) part.compare(texts[row], found), found += part.width();
+            for (StringTile<T>& part : tiles_) part.compare(texts[row], found), found += kTile;
+            std::ranges::transform(ranks_, out[i], [from = sorted_.data()](Id rank) { return from[rank]; });
+        });
     }
 
   private:
     const StringSpace<T>& space_;
+    std::vector<SlicedStrings<T>> sliced_;
     std::vector<StringTile<T>> tiles_;
-    std::vector<Id> places_;
-    bool in_order_ = false;
+    std::vector<Id> ranks_;
+    std::vector<T> sorted_;
 };
 
 }  // namespace
+
+simd::Text Alphabet::translate(CodePoints codes) {
+    if (text_.size() < codes.size()) text_.resize(codes.size());
+    std::ranges::transform(codes, text_.begin(), [&](std::uint32_t code) {
+        const Id number = table_.find(code);
+        return number < 0 ? 0 : kFirst + number;
+    });
+    return {text_.data(), std::ssize(codes)};
+}
 
 template <class T>
 void StringTile<T>::load(const Strings& strings, Selection items) {
@@ -64,13 +132,12 @@ void StringTile<T>::load(const Strings& strings, Selection items) {
     alphabet_.clear();
     symbols_.assign(longest * kTile, -1);
     items.for_each([&](Index lane, Id item) {
-        for (Index i = 0; const std::uint32_t code : strings[item])
-            symbols_[i++ * kTile + lane] = kFirstSymbol + alphabet_.add(code);
+        for (Index i = 0; const std::uint32_t code : strings[item]) symbols_[i++ * kTile + lane] = alphabet_.add(code);
     });
-    if (kFirstSymbol + alphabet_.size() > INT16_MAX)
+    if (alphabet_.size() > INT16_MAX)
         throw std::invalid_argument("64 of the strings hold over 32,765 different characters, which is the limit.");
-    patterns_ = {items.size(), longest, kFirstSymbol + alphabet_.size(), lengths_, symbols_.data(), nullptr, nullptr};
-    if (metric_ == kLevenshtein || metric_ == kNormalizedLevenshtein || metric_ == kJaroWinkler) make_masks();
+    patterns_ = {items.size(), longest, alphabet_.size(), lengths_, symbols_.data(), nullptr, nullptr};
+    if (counts_edits(metric_) || metric_ == kJaroWinkler) make_masks();
 }
 
 // Only the symbols that occur in a word get a row of masks there, so a wide alphabet costs little.
@@ -100,12 +167,7 @@ void StringTile<T>::compare(CodePoints codes, T* __restrict out) {
     const std::int16_t length = codes.size();
     if (const Index room = 2 * kTile * (length + patterns_.longest / 16 + 1); scratch_.size() < room)
         scratch_ = Buffer<std::int16_t>(2 * room);
-    if (std::ssize(text_) < length) text_.resize(length);
-    for (Index j = 0; j < length; ++j) {
-        const Id number = alphabet_.find(codes[j]);
-        text_[j] = number < 0 ? 0 : kFirstSymbol + number;
-    }
-    const simd::Text text{text_.data(), length};
+    const simd::Text text = alphabet_.translate(codes);
     patterns_.lengths = lengths_;  // The tile may have moved.
     alignas(64) std::int16_t counts[kTile] = {};
     if (metric_ == kJaroWinkler) {
@@ -114,16 +176,14 @@ void StringTile<T>::compare(CodePoints codes, T* __restrict out) {
         kernels.agreements(patterns_, {text.symbols, std::min<Index>(length, 4)}, true, prefixes);
         return simd::typed<T>().jaro_winkler(counts, displaced, prefixes, lengths_, length, out);
     }
-    if (metric_ == kLevenshtein || metric_ == kNormalizedLevenshtein) {
+    if (counts_edits(metric_)) {
         kernels.edit_distances(patterns_, text, scratch_.data(), counts);
     } else {
         metric_ == kSubstring ? kernels.longest_runs(patterns_, text, counts)
                               : kernels.agreements(patterns_, text, metric_ == kPrefix, counts);
         for (Index i = 0; i < kTile; ++i) counts[i] = std::max(lengths_[i], length) - counts[i];
     }
-    if (metric_ == kLevenshtein || metric_ == kHamming) return void(std::copy_n(counts, kTile, out));
-    const std::int16_t least = std::max<std::int16_t>(length, 1);
-    for (Index i = 0; i < kTile; ++i) out[i] = T(counts[i]) / T(std::max(lengths_[i], least));
+    finish_counts(metric_, counts, lengths_, kTile, length, out);
 }
 
 template <class T>

@@ -26,6 +26,21 @@ struct Strings {
 /// what the common prefix or longest common substring leaves, as a share of the longer length; or 1 - Jaro-Winkler.
 enum class StringMetric { kLevenshtein, kHamming, kNormalizedLevenshtein, kPrefix, kSubstring, kJaroWinkler };
 
+/// Numbers the code points of some strings.
+class Alphabet {
+  public:
+    void clear() { table_.clear(); }
+    Index size() const { return kFirst + table_.size(); }
+    Id add(std::uint32_t code) { return kFirst + table_.add(code); }
+    /// Valid until the next call. Symbol 0 stands for every code point that was not added.
+    simd::Text translate(CodePoints codes);
+
+  private:
+    static constexpr Id kFirst = simd::kAnySymbol + 1;
+    KeyTable table_;
+    std::vector<std::int16_t> text_;
+};
+
 /// Up to kTile strings made ready to be compared with any other, all at once.
 template <class T>
 class StringTile {
@@ -41,9 +56,9 @@ class StringTile {
 
     StringMetric metric_;
     simd::Patterns patterns_{};
-    KeyTable alphabet_;
+    Alphabet alphabet_;
     std::int16_t lengths_[simd::kTile];
-    std::vector<std::int16_t> symbols_, text_;
+    std::vector<std::int16_t> symbols_;
     std::vector<Id> mask_rows_;
     Buffer<std::uint16_t> masks_;
     Buffer<std::int16_t> scratch_;
@@ -56,7 +71,7 @@ class StringSpace final : public Space<T> {
 
     Index size() const override { return strings_.size; }
     Index cost() const override;
-    Index batch_size() const override { return std::clamp<Index>(256 / mean_length(), 1, 16) * simd::kTile; }
+    Index batch_size() const override { return std::clamp<Index>(8192 / mean_length(), 1, 32) * simd::kTile; }
     std::unique_ptr<Batch<T>> batch() const override;
 
     const Strings& strings() const { return strings_; }

@@ -24,3 +24,10 @@ def test_the_demo_saves_a_picture_of_64_colours(tmp_path, monkeypatch):
         original, reduced = np.hsplit(np.asarray(picture, float), 2)
     assert len(np.unique(reduced.reshape(-1, 3), axis=0)) == 64
     assert np.abs(original - reduced).mean() < 6
+
+
+def test_the_strings_example(capsys):
+    runpy.run_path(str(ROOT / "examples/strings.py"))
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.count("|") for line in lines[:3]] == [3, 2, 0]
+    assert lines[-2:] == ["talo <- talot talossa talosta taloon", "hous <- house housing houses"]

@@ -61,7 +61,12 @@ def test_distances_equal_the_oracles(metric):
     params = {"pad": True} if metric == "hamming" else {}
     for seed, longest in enumerate([3, 9, 16, 17, 33, 70, 300, 2, 20, 140, 50, 600]):
         slow = metric in ("substring", "ngram")
-        texts = random_strings(rng(seed), (12 if longest > 40 else 70) if slow else 140, longest, ALPHABETS[seed % 4])
+        texts = random_strings(
+            rng(seed),
+            (12 if longest > 40 else 70) if slow else (140, 700)[seed in (1, 4, 7, 9)],
+            longest,
+            ALPHABETS[seed % 4],
+        )
         found = cdist(texts[:9], texts, metric, n_jobs=THREADS[seed % 3], **params)
         assert found.dtype == (np.int32 if metric in ("levenshtein", "hamming") else np.float64)
         assert_allclose(found, [[ORACLES[metric](a, b) for b in texts] for a in texts[:9]], atol=1e-14)

@@ -19,6 +19,7 @@ class Distances(NamedTuple):
     shape: tuple[int, ...]
     matrix: Any = None  # An array, 1-D if condensed; a CSR array; or None.
     layout: native.Layout = native.Layout.RECTANGLE
+    complete: bool = False  # Whether it is dense and finite.
 
     @property
     def data(self) -> int:
@@ -48,9 +49,10 @@ class Precomputed(Metric[Distances]):
                 raise ValueError(
                     f"{name} is 1-D, but its {len(array)} values are not the n (n - 1) / 2 pairs of any n."
                 )
-            return Distances(name, (n, n), _read_matrix(array, X, name, run), native.Layout.CONDENSED)
+            return _read_matrix(array, X, name, run)._replace(shape=(n, n), layout=native.Layout.CONDENSED)
         check_shape(array.shape, name)
-        matrix = _read_matrix(array, X, name, run)
+        distances = _read_matrix(array, X, name, run)
+        matrix = distances.matrix
         _check_square(matrix.shape, name)
         tolerance = _tolerance(matrix)
         _check_diagonal(matrix.diagonal(), tolerance, name)
@@ -59,15 +61,13 @@ class Precomputed(Metric[Distances]):
             raise ValueError(
                 f"{name} is not symmetric: [{i}, {j}] is {matrix[i, j]}, but [{j}, {i}] is {matrix[j, i]}."
             )
-        return Distances(name, matrix.shape, matrix, native.Layout.UPPER if gap else native.Layout.SYMMETRIC)
+        return distances._replace(layout=native.Layout.UPPER if gap else native.Layout.SYMMETRIC)
 
     def read_queries(self, X: Data, name: str, fitted: Distances, run: native.Run) -> Distances:
         if is_sparse(X):
-            matrix = _read_graph(X, name, run)
-        else:
-            check_shape((array := as_array(X, name)).shape, name, may_be_empty=True)
-            matrix = _read_matrix(array, X, name, run)
-        return Distances(name, matrix.shape, matrix)
+            return Distances(name, X.shape, _read_graph(X, name, run))
+        check_shape((array := as_array(X, name)).shape, name, may_be_empty=True)
+        return _read_matrix(array, X, name, run)
 
     def restore(self, data: Data, run: native.Run) -> Distances:
         return Distances("X", (data, data))
@@ -94,19 +94,20 @@ class Precomputed(Metric[Distances]):
         return native.matrix_space(nothing, rows, 0, native.Layout.RECTANGLE)
 
 
-def _read_matrix(array: Any, X: Data, name: str, run: native.Run) -> Floats:
+def _read_matrix(array: Any, X: Data, name: str, run: native.Run) -> Distances:
     values = as_floats(array, X, name)
-    if (place := native.find_negative(values, run)) >= 0:
+    place, infinite = native.inspect_distances(values, run)
+    if place >= 0:
         *row, column = map(int, np.unravel_index(place, values.shape))
         raise _no_distance(
             name, float(values.flat[place]), f"row {row[0]}, column {column}" if row else f"place {column}"
         )
-    return values
+    return Distances(name, values.shape, values, complete=not infinite)
 
 
 def _read_graph(X: Data, name: str, run: native.Run) -> Any:
     graph = as_sparse_rows(X, name, run).data
-    if (place := native.find_negative(graph.data, run)) >= 0:
+    if (place := native.inspect_distances(graph.data, run)[0]) >= 0:
         row = np.searchsorted(graph.indptr, place, "right") - 1
         raise _no_distance(name, graph.data[place], f"row {row}, column {graph.indices[place]}")
     return graph

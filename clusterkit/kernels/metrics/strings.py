@@ -42,6 +42,8 @@ class Strings(NamedTuple):
 
 def read_strings(X: Data, name: str) -> Strings:
     """From a sequence, or a table of one column."""
+    if type(X) is list and set(map(type, X)) == {str}:
+        return Strings(name, X)
     array = np.asarray(
         X if isinstance(X, np.ndarray | list | tuple) or not hasattr(X, "to_numpy") else X.to_numpy(), object
     )
