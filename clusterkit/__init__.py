@@ -20,11 +20,19 @@ __version__ = "0.1.0"
 __all__ = [
     "CLARA",
     "CLARANS",
+    "CURE",
     "DBSCAN",
+    "DIANA",
     "HDBSCAN",
     "OPTICS",
+    "PDDP",
+    "AgglomerativeClustering",
+    "Birch",
+    "BisectingKMeans",
+    "Chameleon",
     "Genie",
     "Gower",
+    "HybridClustering",
     "IncrementalDBSCAN",
     "KMeans",
     "KMedoids",
@@ -56,12 +64,20 @@ _LAZY = {
     "IncrementalDBSCAN": "density.incremental_dbscan",
     "MeanShift": "density.mean_shift",
     "OPTICS": "density.optics",
+    "AgglomerativeClustering": "hierarchical.agglomerative",
+    "Birch": "hierarchical.birch",
+    "Chameleon": "hierarchical.chameleon",
+    "CURE": "hierarchical.cure",
+    "DIANA": "hierarchical.diana",
     "Genie": "hierarchical.genie",
     "MSTClustering": "hierarchical.mst_clustering",
     "MutualNeighborClustering": "hierarchical.mutual_neighbors",
     "NearestNeighborClustering": "hierarchical.nearest_neighbor",
+    "PDDP": "hierarchical.pddp",
+    "BisectingKMeans": "partitional.bisecting_kmeans",
     "CLARA": "partitional.clara",
     "CLARANS": "partitional.clarans",
+    "HybridClustering": "partitional.hybrid",
     "KMeans": "partitional.kmeans",
     "KMedoids": "partitional.kmedoids",
     "MiniBatchKMeans": "partitional.minibatch_kmeans",
@@ -75,12 +91,20 @@ if TYPE_CHECKING:
     from clusterkit.density.incremental_dbscan import IncrementalDBSCAN
     from clusterkit.density.mean_shift import MeanShift
     from clusterkit.density.optics import OPTICS
+    from clusterkit.hierarchical.agglomerative import AgglomerativeClustering
+    from clusterkit.hierarchical.birch import Birch
+    from clusterkit.hierarchical.chameleon import Chameleon
+    from clusterkit.hierarchical.cure import CURE
+    from clusterkit.hierarchical.diana import DIANA
     from clusterkit.hierarchical.genie import Genie
     from clusterkit.hierarchical.mst_clustering import MSTClustering
     from clusterkit.hierarchical.mutual_neighbors import MutualNeighborClustering
     from clusterkit.hierarchical.nearest_neighbor import NearestNeighborClustering
+    from clusterkit.hierarchical.pddp import PDDP
+    from clusterkit.partitional.bisecting_kmeans import BisectingKMeans
     from clusterkit.partitional.clara import CLARA
     from clusterkit.partitional.clarans import CLARANS
+    from clusterkit.partitional.hybrid import HybridClustering
     from clusterkit.partitional.kmeans import KMeans
     from clusterkit.partitional.kmedoids import KMedoids
     from clusterkit.partitional.minibatch_kmeans import MiniBatchKMeans

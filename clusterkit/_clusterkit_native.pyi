@@ -272,3 +272,40 @@ class MixedPoints:
     def lloyd(
         self, codes: _Codes, numbers: _Doubles, weights: _Doubles | None, max_steps: int, run: Run, /
     ) -> tuple[_Ids, float, int]: ...
+
+class Linkage(Enum):
+    SINGLE = 0
+    COMPLETE = 1
+    AVERAGE = 2
+    WEIGHTED = 3
+    CENTROID = 4
+    MEDIAN = 5
+    WARD = 6
+
+class Groups:
+    def __len__(self) -> int: ...
+
+def link_centers(rows: _Doubles, weights: _Doubles | None, method: Linkage, run: Run, /) -> _Edges: ...
+def link_neighbors(
+    index: Index, weights: _Doubles | None, cores: _Doubles | None, method: Linkage, run: Run, /
+) -> Groups: ...
+def link_in_matrix(
+    space: Space, groups: Groups | None, weights: _Doubles | None, cores: _Doubles | None, method: Linkage, run: Run, /
+) -> _Edges: ...
+def link_along(
+    lengths: _Doubles,
+    indices: _Ids,
+    starts: _Indices,
+    rows: _Doubles,
+    weights: _Doubles | None,
+    method: Linkage,
+    run: Run,
+    /,
+) -> _Edges: ...
+def measure_edges(space: Space, indices: _Ids, starts: _Indices, run: Run, /) -> _Floats: ...
+def diana(space: Space, run: Run, /) -> _Edges: ...
+def cure(rows: _Doubles, count: int, shrink: float, run: Run, /) -> _Edges: ...
+def scatter(rows: _Doubles, count: int, shrink: float, /) -> _Doubles: ...
+def grow_feature_tree(
+    points: Points, records: _Doubles, branching: int, threshold: float, most_leaves: int, run: Run, /
+) -> tuple[_Doubles, float]: ...

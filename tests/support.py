@@ -73,6 +73,10 @@ def awkward_cases(count, sizes=AWKWARD_SIZES, dimensions=(1, 2, 3, 5, 8, 12, 17,
         yield random, X.astype(np.float32 if seed % 2 else np.float64), THREADS[seed % 3]
 
 
+# Rows without ties that R can make too.
+STEPS = np.arange(1, 121)
+WAVES = np.c_[np.sin(STEPS) * (STEPS % 7), np.cos(STEPS**2) * 3, np.sqrt(STEPS)]
+
 # The textbook's distances between A, B, C, D and E. They break the triangle inequality.
 FIVE = np.array([[0, 1, 2, 2, 3], [1, 0, 2, 4, 3], [2, 2, 0, 1, 5], [2, 4, 1, 0, 3], [3, 3, 5, 3, 0]], float)
 

@@ -1,18 +1,20 @@
 """Dense or sparse rows for methods that take means."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
+from clusterkit.base.estimator import Clusterer
 from clusterkit.kernels.distances import cdist
-from clusterkit.kernels.inputs import Rows, SparseRows
+from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, read_rows
 from clusterkit.kernels.metrics.numeric import inverse_norms
 from clusterkit.kernels.precision import DOUBLE, result_dtype, working_dtype
 from clusterkit.kernels.runtime import allocate
-from clusterkit.kernels.types import Doubles, Floats, Ids
+from clusterkit.kernels.types import Data, Doubles, Floats, Ids
 
 
 class Coordinates:
@@ -75,3 +77,19 @@ class Coordinates:
 
     def _typed(self, centers: Floats) -> Floats:
         return centers.astype(self.dtype, copy=False)
+
+
+def read_against(
+    model: Clusterer,
+    X: Data,
+    attribute: str,
+    run: native.Run,
+    spherical: bool = False,
+    read: Callable[..., Rows | SparseRows] = read_rows,
+) -> tuple[Coordinates, Floats]:
+    """New rows for a fitted model, and the centres in one of its attributes."""
+    model._check_fitted(attribute)
+    rows = read(X, "X", run)
+    model._check_columns(X, rows.shape, remember=False)
+    centers = as_rows(getattr(model, attribute), attribute, run)
+    return Coordinates(rows, spherical, run, centers), centers.values

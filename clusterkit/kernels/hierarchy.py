@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
+from clusterkit.kernels.agglomeration import agglomerate, check_method
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.inputs import as_array, as_floats
 from clusterkit.kernels.metrics.names import make_metric
-from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
+from clusterkit.kernels.parameters import ParameterError, check_integer, check_real
 from clusterkit.kernels.runtime import running
-from clusterkit.kernels.spanning import span
 from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 
 
@@ -33,7 +33,10 @@ def linkage(
     ----------
     X : array-like of shape (n, d) or (n * (n - 1) // 2,)
         Rows, or condensed distances. A square matrix is read as distances only under "precomputed".
-    method : {"single"}
+    method : {"single", "complete", "average", "weighted", "centroid", "median", "ward"}
+        SciPy's. The last three need Euclidean distances, which given ones are taken to be; on dense rows they use
+        linear memory, as single linkage always does. Among equally close pairs the choice is fixed, but depends on row
+        order.
     metric, min_samples, n_jobs, verbose, **params
         As for `minimum_spanning_tree`.
 
@@ -44,10 +47,10 @@ def linkage(
         connected join last, at infinite height.
     """
     with running(n_jobs, verbose) as run:
-        check_choice(method, "method", ("single",))
+        check_method(method, "method", metric, params, min_samples)
         corpus = _read(X, metric, params, run)
-        edges, weights = span(corpus, run, min_samples=check_integer(min_samples, "min_samples", 1, len(corpus)))
-        return native.merge_along(edges, weights, len(corpus), run)
+        merges = agglomerate(corpus, method, run, min_samples=check_integer(min_samples, "min_samples", 1, len(corpus)))
+        return native.merge_along(*merges, len(corpus), run)
 
 
 def cut(

@@ -11,7 +11,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.coordinates import Coordinates
+from clusterkit.base.coordinates import Coordinates, read_against
 from clusterkit.base.estimator import Clusterer, Seed, as_sample_weight, check_n_clusters
 from clusterkit.kernels.inputs import Rows, as_rows, check_same_columns, column_names, is_sparse, read_rows
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
@@ -84,11 +84,7 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
         return squared_error / 2 if self._spherical else squared_error
 
     def _read_new(self, X: Data, run: native.Run) -> tuple[Coordinates, Floats]:
-        self._check_fitted("cluster_centers_")
-        rows = read_rows(X, "X", run)
-        self._check_columns(X, rows.shape, remember=False)
-        centers = as_rows(self.cluster_centers_, "cluster_centers_", run)
-        return Coordinates(rows, self._spherical, run, centers), centers.values
+        return read_against(self, X, "cluster_centers_", run, self._spherical)
 
     def _read_training(
         self, X: Data, sample_weight: ArrayLike | None, run: native.Run
@@ -107,21 +103,17 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
             check_choice(self.init, "init", ("k-means++", "random"))
         elif not callable(self.init):
             check_same_columns(column_names(X), column_names(self.init), "X and init")
-            start = self._read_start(self.init, d, run)
+            start = self._read_start(self.init, k, d, run)
             if result_dtype(rows) == SINGLE and start.magnitude < 1e38:
                 start = start.astype(SINGLE)
         return Coordinates(rows, self._spherical, run, start, weights), weights, start
 
-    def _read_start(self, centers: Any, d: int, run: native.Run) -> Rows:
+    def _read_start(self, centers: Any, k: int, d: int, run: native.Run) -> Rows:
         start = as_rows(centers.toarray() if is_sparse(centers) else centers, "init", run)
-        if start.shape != (self.n_clusters, d):
+        if start.shape != (k, d):
             raise ValueError(
                 f"The shape of the initial centers {start.shape} does not match the number of "
-                + (
-                    f"clusters {self.n_clusters}."
-                    if start.shape[0] != self.n_clusters
-                    else f"features of the data {d}."
-                )
+                + (f"clusters {k}." if start.shape[0] != k else f"features of the data {d}.")
             )
         return start
 
@@ -137,13 +129,15 @@ class CentroidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer
         return 1 if given else self.n_init
 
     def _draw_start(
-        self, data: Coordinates, weights: Doubles | None, start: Rows | None, random: np.random.RandomState
+        self, data: Coordinates, weights: Doubles | None, start: Rows | None, random: np.random.RandomState, k: int = 0
     ) -> Floats:
-        """New centres to start from. They take the same draws from `random` as scikit-learn's do."""
-        k = int(self.n_clusters)
+        """`k` new centres to start from, by default `n_clusters`. They take the same draws from `random` as
+        scikit-learn's do.
+        """
+        k = k or int(self.n_clusters)
         if callable(self.init):
             matrix = data.rows.data.copy()  # The callable is free to write to it.
-            start = self._read_start(self.init(matrix, k, random_state=random), data.dimension, data.run)
+            start = self._read_start(self.init(matrix, k, random_state=random), k, data.dimension, data.run)
             if not data.spherical and start.magnitude > 1e17 * max(data.rows.magnitude, 1):
                 raise ValueError(f"init returned values as large as {start.magnitude:.3g}, far beyond the range of X.")
         if start is not None:

@@ -152,6 +152,7 @@ std::string with_bits(const char* name) {
 void bind_spaces(py::module_& module);
 void bind_data_kinds(py::module_& module);
 void bind_prototypes(py::module_& module);
+void bind_hierarchies(py::module_& module);
 void bind_points(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_trees(py::module_& module);

@@ -32,4 +32,5 @@ PYBIND11_MODULE(_clusterkit_native, module) {
     bind_neighbors(module);
     bind_trees(module);
     bind_density(module);
+    bind_hierarchies(module);
 }

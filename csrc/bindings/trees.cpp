@@ -1,6 +1,6 @@
 #include <pybind11/native_enum.h>
 
-#include "bindings/bindings.hpp"
+#include "bindings/edges.hpp"
 #include "density/hdbscan.hpp"
 #include "hierarchical/genie.hpp"
 #include "hierarchical/mutual_neighbors.hpp"
@@ -16,7 +16,6 @@ void check_ends(const Array<Index>& ends, Index n) {
             "an edge is out of range");
 }
 
-/// Edges cross as an array of their ends and an array of their weights.
 std::vector<Edge> as_edges(const Array<Index>& ends, const Array<double>& weights, Index n) {
     require(ends.size() == 2 * weights.size(), "the edges do not match their weights");
     check_ends(ends, n);
@@ -25,14 +24,6 @@ std::vector<Edge> as_edges(const Array<Index>& ends, const Array<double>& weight
     const double* weight = weights.data();
     for (Edge& edge : edges) edge = Edge::between(end[0], end[1], *weight++), end += 2;
     return edges;
-}
-
-py::tuple from_edges(const std::vector<Edge>& edges) {
-    const Result<Index> ends({std::ssize(edges), Index{2}});
-    const Result<double> weights({std::ssize(edges)});
-    for (Index i = 0; i < weights.size; ++i)
-        ends.data[2 * i] = edges[i].low, ends.data[2 * i + 1] = edges[i].high, weights.data[i] = edges[i].weight;
-    return py::make_tuple(ends.array, weights.array);
 }
 
 Span<const Merge> as_merges(const Array<double>& matrix) {

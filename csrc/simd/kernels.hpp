@@ -186,6 +186,15 @@ struct TypedKernels {
     /// Inserts each hit in its query's list, tagged (ids[item] << 32) + first + item, and lowers `limits` to match.
     void (*shortlist)(const Hits<T>&, const Id* ids, Index first, const Shortlists&, T* limits);
 
+    /// Writes the squared distances from a row to `count` rows, whose panels are padded to a multiple of 32 rows.
+    /// Returns those below `limit`.
+    TileMask (*squares_below)(const T* row, const T* panels, Index count, Index d, T limit, T* out);
+    /// The first of the nearest rows, and its squared distance. Infinite rows pad the panels to an even number.
+    Index (*nearest_row)(const T* row, const T* panels, Index count, Index d, T* square);
+    T (*square_to_box)(const T* row, Box<T>, Index d);
+    /// Adds `share` times each value to its total, or keeps the `greatest` of the two.
+    void (*fold_line)(const T* line, Index count, double share, bool greatest, double* totals);
+
     /// Turns squared chords of the unit sphere into arcs of a sphere of this radius. Rises beyond the diameter too.
     void (*chords_to_arcs)(T* values, Index count, T radius);
     /// kTile Jaro-Winkler distances from a text of this length.

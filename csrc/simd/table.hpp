@@ -8,6 +8,7 @@
 #include "simd/prototypes.hpp"
 #include "simd/rows.hpp"
 #include "simd/search.hpp"
+#include "simd/single_queries.hpp"
 #include "simd/sketches.hpp"
 #include "simd/strings.hpp"
 
@@ -36,6 +37,10 @@ constexpr TypedKernels<T> make_typed() {
         .mark_hits = mark_hits<T>,
         .limit_estimates = limit_estimates<T>,
         .shortlist = shortlist<T>,
+        .squares_below = squares_below<T>,
+        .nearest_row = nearest_row<T>,
+        .square_to_box = square_to_box<T>,
+        .fold_line = fold_line<T>,
         .chords_to_arcs = chords_to_arcs<T>,
         .jaro_winkler = jaro_winkler<T>,
         .add_swap_costs = add_swap_costs<T>,

@@ -113,7 +113,20 @@ void scan_nearest(const Space<T>& from, Selection queries, const Space<T>& to, S
         true);
 }
 
+template <class T>
+void measure_edges(const Space<T>& space, Csr<T> graph, T* lengths, const Context& context) {
+    PerWorker<std::unique_ptr<Batch<T>>> batches(context, [&] { return space.batch(); });
+    parallel_ranges(context, graph.rows, 256, [&](Range rows, int worker) {
+        for (Index i = rows.begin; i < rows.end; ++i) {
+            T* const out = lengths + graph.starts[i];
+            batches[worker]->load({graph.indices + graph.starts[i], graph.entries(i).size()});
+            if (graph.entries(i).size()) batches[worker]->distances(space, Range{i, i + 1}, &out);
+        }
+    });
+}
+
 #define INSTANTIATE(T)                                                                                           \
+    template void measure_edges(const Space<T>&, Csr<T>, T*, const Context&);                                    \
     template void scan_nearest(const Space<T>&, Selection, const Space<T>&, Selection, Id*, T*, const Context&); \
     template void distance_sums(const Space<T>&, Selection, Weights, double*, const Context&);                   \
     template void cdist(const Space<T>&, const Space<T>&, Matrix<T>, bool, const Context&);                      \

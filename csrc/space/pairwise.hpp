@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/buffer.hpp"
+#include "core/csr.hpp"
 #include "core/parallel.hpp"
 #include "space/space.hpp"
 
@@ -64,5 +65,9 @@ void distance_sums(const Space<T>& space, Selection items, Weights weights, doub
 template <class T>
 void scan_nearest(const Space<T>& from, Selection queries, const Space<T>& to, Selection items, Id* places,
                   T* distances, const Context& context);
+
+/// The distance along each entry of a graph over the items.
+template <class T>
+void measure_edges(const Space<T>& space, Csr<T> graph, T* lengths, const Context& context);
 
 }  // namespace clusterkit

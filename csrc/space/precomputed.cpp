@@ -30,6 +30,7 @@ class MatrixSpace final : public Space<T> {
     MatrixSpace(Matrix<const T> matrix, MatrixLayout layout) : matrix_(matrix), layout_(layout) {}
 
     Index size() const override { return matrix_.rows; }
+    bool stored() const override { return true; }
     Index cost() const override { return 32; }
     Index batch_size() const override { return 4096; }
     std::unique_ptr<Batch<T>> batch() const override { return std::make_unique<Lookups<T, MatrixSpace>>(); }

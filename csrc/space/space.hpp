@@ -38,6 +38,8 @@ class Space {
     virtual Index batch_size() const = 0;
     /// Whether loading a batch costs more than as many queries do. Such a space's items can stand on either side.
     virtual bool loads_slowly() const { return false; }
+    /// Whether distances are looked up, which is quickest for ranges of items.
+    virtual bool stored() const { return false; }
     /// False if it calls Python, and so must be used on the calling thread with the GIL.
     virtual bool threaded() const { return true; }
 

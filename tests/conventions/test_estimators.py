@@ -27,6 +27,7 @@ CLASSES = [
 SETTINGS = {"n_clusters": 3, "random_state": 0}
 # Settings of single estimators: for `ROWS`, and for scikit-learn's checks.
 OWN_SETTINGS = {
+    "Birch": {"threshold": 6},
     "DBSCAN": {"eps": 14},
     "HDBSCAN": {"min_cluster_size": 10},
     "IncrementalDBSCAN": {"eps": 14},
@@ -44,8 +45,20 @@ EXPECTED_FAILURES = {
         "check_sample_weight_equivalence_on_dense_data": RANDOM_START,
         "check_sample_weight_equivalence_on_sparse_data": RANDOM_START,
     }
-    for name in ("KMeans", "MiniBatchKMeans", "KMedoids", "CLARA", "CLARANS", "KModes", "KPrototypes")
-} | {"HDBSCAN": {f"check_sample_weight_equivalence_on_{kind}_data": RENUMBERED for kind in ("dense", "sparse")}}
+    for name in (
+        "KMeans",
+        "MiniBatchKMeans",
+        "KMedoids",
+        "CLARA",
+        "CLARANS",
+        "KModes",
+        "KPrototypes",
+        "BisectingKMeans",
+    )
+} | {
+    name: {f"check_sample_weight_equivalence_on_{kind}_data": RENUMBERED for kind in ("dense", "sparse")}
+    for name in ("HDBSCAN",)
+}
 EXPECTED_FAILURES["KModes"]["check_clustering"] = "The check's rows are continuous, so no two share a category."
 
 ROWS = (blobs(4, 150) * 4).round() + 20  # Whole numbers from 0 to 255, the same in every dtype.
@@ -88,9 +101,10 @@ def test_finds_three_groups_and_predicts_each_row_alone(cls):
     model = make(cls)
     with pytest.raises(NotFittedError):
         model.predict(ROWS)
-    assert finds_blobs(model.fit(ROWS).labels_)
+    X = ROWS + 60 * (np.arange(150) % 3 == 2)[:, None]  # No group lies at the mean, where PDDP would halve it.
+    assert finds_blobs(model.fit(X).labels_)
     assert sorted(set(model.labels_)) == [0, 1, 2]
-    assert_array_equal(model.predict(ROWS), model.labels_)
+    assert_array_equal(model.predict(X), model.labels_)
     new = ROWS[:30] + np.linspace(-20, 20, 30)[:, None]
     assert_array_equal(model.predict(new), [model.predict(row[None])[0] for row in new])
 
@@ -128,6 +142,7 @@ def test_every_form_of_the_rows_gives_the_same_labels(cls, form, tmp_path):
 
 
 @estimators()
+@pytest.mark.filterwarnings("ignore:Number of subclusters")
 def test_booleans_are_zeros_and_ones(cls):
     X = np.c_[ROWS > 40, ROWS > 80]
     assert_array_equal(make(cls).fit(X).labels_, make(cls).fit(X.astype(float)).labels_)

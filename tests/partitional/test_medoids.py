@@ -5,12 +5,9 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
-from support import FIVE, awkward_cases, blobs, finds_blobs, rng
+from support import FIVE, WAVES, awkward_cases, blobs, finds_blobs, rng
 
 from clusterkit import CLARA, CLARANS, KMedoids, cdist
-
-STEPS = np.arange(1, 121)
-WAVES = np.c_[np.sin(STEPS) * (STEPS % 7), np.cos(STEPS**2) * 3, np.sqrt(STEPS)]
 
 
 def best_swap(D, medoids, weights):

@@ -1,7 +1,7 @@
 """Distances that are given: a square matrix, its condensed form, or a sparse graph."""
 
 import math
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,16 @@ class Distances(NamedTuple):
     def data(self) -> int:
         return self.shape[0]
 
-    def take(self, chosen: Indices) -> NoReturn:
-        raise ValueError("This needs the items themselves, so metric cannot be 'precomputed'.")
+    def take(self, chosen: Indices) -> "Distances":
+        """Of the fitted items."""
+        from scipy.spatial.distance import squareform
+
+        condensed = self.layout is native.Layout.CONDENSED
+        square = squareform(self.matrix) if condensed else self.matrix
+        part = square[chosen][:, chosen].sorted_indices() if is_sparse(square) else square[np.ix_(chosen, chosen)]
+        return self._replace(
+            shape=part.shape, matrix=part, layout=native.Layout.SYMMETRIC if condensed else self.layout
+        )
 
     def to(self, items: Indices) -> "Distances":
         """Only the distances to some of the fitted items."""

@@ -1,0 +1,325 @@
+#include <numeric>
+
+#include "hierarchy/linkage.hpp"
+#include "neighbors/nearest_k.hpp"
+#include "space/pairwise.hpp"
+
+namespace clusterkit {
+namespace {
+
+/// Folds an item's line of distances into those of its cluster to the same items.
+template <class T>
+void fold_line(Linkage method, T* line, Id row, Selection items, const double* cores, double share,
+               double* __restrict totals) {
+    if (cores)
+        items.for_each([&](Index j, Id item) { line[j] = std::max<T>(line[j], std::max(cores[row], cores[item])); });
+    simd::typed<T>().fold_line(line, items.size(), share, method == Linkage::kComplete, totals);
+}
+
+double fold(Linkage method, double total, double distance, double share) {
+    return method == Linkage::kComplete ? std::max(total, distance) : total + share * distance;
+}
+
+/// A cluster's only rivals are those that hold a listed neighbour of a member. Every other is at least as far as the
+/// members' last listed neighbours are, so a rival within that floor is the nearest of all.
+template <class T>
+class NeighborRounds {
+  public:
+    NeighborRounds(const SearchIndex<T>& index, Weights weights, const double* cores, Linkage method,
+                   const Context& context)
+        : groups(single_items(index.size())),
+          index_(index),
+          cores_(cores),
+          method_(method),
+          context_(context),
+          owners_(size()),
+          sizes_(size()),
+          floors_(size()),
+          scratch_(context, [this] { return Scratch{index_.space().batch(), std::vector<char>(size())}; }) {
+        for (Id i = 0; i < size(); ++i) owners_[i] = i, sizes_[i] = weights[i];
+    }
+
+    Groups groups;
+
+    Index size() const { return index_.size(); }
+    bool alive(Id cluster) const { return owners_[cluster] == cluster; }
+    /// Rows that are hubs, or all alike, can have the same clusters ask round after round.
+    bool worthwhile(Index merged) const { return merged > 0 && asked_ < 10 * size(); }
+
+    void list_neighbors(Index width) {
+        width_ = width, asked_ = 0, lists_ = Buffer<Id>(size() * width);
+        context_.begin("neighbours", size());
+        nearest_k(index_, Queries<T>(index_, nullptr, context_), width, 0, std::numeric_limits<T>::max(), context_,
+                  [&](Id position, auto neighbor) {
+                      const Id item = index_.tree().ids()[position];
+                      for (Index i = 0; i < width; ++i)
+                          lists_[item * width + i] = neighbor(i).found() ? neighbor(i).id() : item;
+                      floors_[item] =
+                          std::max<double>(index_.to_distance(neighbor(width - 1).key()), cores_ ? cores_[item] : 0);
+                  });
+    }
+
+    void find_nearest(const std::vector<Id>& clusters, std::vector<Link>& links) {
+        asked_ += clusters.size();
+        parallel_ranges(context_, clusters.size(), 16, [&](Range range, int worker) {
+            for (Index i = range.begin; i < range.end; ++i) links[clusters[i]] = nearest(clusters[i], scratch_[worker]);
+        });
+    }
+
+    Id merge(Id a, Id b) {
+        if (a > b) std::swap(a, b);
+        const double share = method_ == Linkage::kWeighted ? 0.5 : sizes_[b] / (sizes_[a] + sizes_[b]);
+        const double rest = method_ == Linkage::kWeighted ? 0.5 : sizes_[a] / (sizes_[a] + sizes_[b]);
+        for (const Id item : groups.members[a]) groups.shares[item] *= rest;
+        for (const Id item : std::exchange(groups.members[b], {}))
+            groups.shares[item] *= share, owners_[item] = a, groups.members[a].push_back(item);
+        sizes_[a] += sizes_[b];
+        return a;
+    }
+
+  private:
+    struct Scratch {
+        std::unique_ptr<Batch<T>> batch;
+        std::vector<char> seen;
+        std::vector<Id> rivals = {}, items = {};
+        std::vector<T> line = {};
+        std::vector<double> totals = {};
+    };
+
+    Link nearest(Id cluster, Scratch& scratch) const {
+        auto& [batch, seen, rivals, items, line, totals] = scratch;
+        double floor = 0;
+        rivals.clear(), items.clear();
+        for (const Id member : groups.members[cluster]) {
+            floor = fold(method_, floor, floors_[member], groups.shares[member]);
+            for (const Id item : Span<const Id>(&lists_[member * width_], width_)) {
+                const Id rival = owners_[item];
+                if (rival == cluster || std::exchange(seen[rival], true)) continue;
+                rivals.push_back(rival),
+                    items.insert(items.end(), groups.members[rival].begin(), groups.members[rival].end());
+            }
+        }
+        if (items.empty()) return {};
+        const Selection loaded(items.data(), items.size());
+        batch->load(loaded), line.resize(items.size()), totals.assign(items.size(), 0);
+        for (T* const out = line.data(); const Id& member : groups.members[cluster]) {
+            batch->distances(index_.space(), {&member, 1}, &out);
+            fold_line(method_, out, member, loaded, cores_, groups.shares[member], totals.data());
+        }
+        Link best;
+        for (const double* total = totals.data(); const Id rival : rivals) {
+            double distance = 0;
+            for (const Id item : groups.members[rival])
+                distance = fold(method_, distance, *total++, groups.shares[item]);
+            if (distance < best.distance) best = {distance, rival};
+            seen[rival] = false;
+        }
+        return best.distance <= floor ? best : Link{};
+    }
+
+    const SearchIndex<T>& index_;
+    const double* cores_;
+    Linkage method_;
+    const Context& context_;
+    std::vector<Id> owners_;
+    std::vector<double> sizes_, floors_;
+    PerWorker<Scratch> scratch_;
+    Buffer<Id> lists_;
+    Index width_ = 0, asked_ = 0;
+};
+
+/// Each pair of items is measured once, into the row of the earlier one's group, and the two triangles are then joined.
+template <class T>
+void measure_groups(const Space<T>& space, const Groups& groups, const double* cores, Linkage method,
+                    Matrix<double> out, const Context& context) {
+    const Index n = space.size(), width = std::min<Index>(space.batch_size(), 1024);
+    // Members side by side halve the work on their lines, but stored distances are read best in their own order.
+    std::vector<Id> order, ranks(n), homes(n);
+    for (const std::vector<Id>& members : groups.members) order.insert(order.end(), members.begin(), members.end());
+    const bool own_order = space.stored() || out.rows == n;
+    if (own_order) std::iota(order.begin(), order.end(), 0);
+    for (Id rank = 0; rank < n; ++rank) ranks[order[rank]] = rank;
+    for (Id g = 0; g < out.rows; ++g) {
+        for (const Id item : groups.members[g]) homes[ranks[item]] = g;
+    }
+    std::vector<double> shares(n);
+    for (Id rank = 0; rank < n; ++rank) shares[rank] = groups.shares[order[rank]];
+    const Selection all = own_order ? Selection(Range{0, n}) : Selection(order.data(), n);
+    PerWorker<std::unique_ptr<Batch<T>>> batches(context, [&] { return space.batch(); });
+    context.begin("distances", out.rows);
+    parallel_ranges(context, out.rows, 64, [&](Range band, int worker) {
+        std::fill(out[band.begin], out[band.end], 0);
+        std::vector<Id> rows;
+        for (Index g = band.begin; g < band.end; ++g)
+            rows.insert(rows.end(), groups.members[g].begin(), groups.members[g].end());
+        constexpr Index kLines = 4;
+        const Buffer<T> block(kLines * width);
+        T* const lines[kLines] = {&block[0], &block[width], &block[2 * width], &block[3 * width]};
+        const Buffer<double> totals(width, 0);
+        const Id least = ranks[*std::ranges::min_element(rows, {}, [&](Id row) { return ranks[row]; })];
+        std::vector<Id> earlier;
+        for (Index left = least + 1; left < n; left += width) {
+            const Index right = std::min(n, left + width);
+            batches[worker]->load(all.part({left, right})), earlier.clear(), context.check();
+            std::ranges::copy_if(rows, std::back_inserter(earlier), [&](Id row) { return ranks[row] < right - 1; });
+            for (Index i = 0; i < std::ssize(earlier); ++i) {
+                if (i % kLines == 0)
+                    batches[worker]->distances(space, {&earlier[i], std::min(kLines, std::ssize(earlier) - i)}, lines);
+                const Id row = earlier[i], home = homes[ranks[row]];
+                const Index skip = std::max<Index>(ranks[row] + 1 - left, 0);
+                const bool alone = out.rows == n;
+                fold_line(method, lines[i % kLines] + skip, row, all.part({left + skip, right}), cores,
+                          groups.shares[row], (alone ? out[home] + left : totals.data()) + skip);
+                if (alone || (i + 1 < std::ssize(earlier) && homes[ranks[earlier[i + 1]]] == home)) continue;
+                double* const sums = out[home];
+                for (Index j = left; j < right; ++j)
+                    sums[homes[j]] = fold(method, sums[homes[j]], std::exchange(totals[j - left], 0), shares[j]);
+            }
+        }
+        context.advance(band.size());
+    });
+    parallel_ranges(context, out.rows, out.rows < 500 ? 500 : 32, [&](Range band, int) {
+        for (Index top = band.begin; top < band.end; top += 16) {
+            const Index end = std::min(band.end, top + 16);
+            for (Index j = top; j < out.rows; ++j) {
+                __builtin_prefetch(out[std::min(j + 8, out.rows - 1)] + top, 1),
+                    __builtin_prefetch(out[std::min(j + 8, out.rows - 1)] + end - 1, 1);
+                for (Index i = top; i < std::min(end, j); ++i) {
+                    const double distance = fold(method, out[i][j], out[j][i], 1);
+                    out[i][j] = out[j][i] = has_centers(method) ? distance * distance : distance;
+                }
+            }
+            for (Index i = top; i < end; ++i) out[i][i] = INFINITY;
+        }
+    });
+}
+
+/// Lance and Williams's updates on a square matrix. A merge rewrites one row; other rows catch up on the merges that
+/// they missed when they are next read, so no column is ever walked.
+class MatrixEngine {
+  public:
+    MatrixEngine(Matrix<double> distances, std::vector<double> sizes, Linkage method)
+        : rows_(distances), sizes_(std::move(sizes)), seen_(size()), method_(method) {
+        for (Index i = 0; method == Linkage::kWard && i < size(); ++i) {
+            for (Index j = 0; j < size(); ++j) rows_[i][j] *= 2 * (sizes_[i] * sizes_[j]) / (sizes_[i] + sizes_[j]);
+        }
+    }
+
+    Index size() const { return rows_.rows; }
+    bool alive(Id cluster) const { return seen_[cluster] >= 0; }
+    double distance(Id a, Id b) { return current(a)[b]; }
+
+    Link nearest(Id cluster) {
+        const double* const row = current(cluster);
+        const Id best = simd::typed<double>().argmin(row, size());
+        return row[best] < INFINITY ? Link{row[best], best} : Link{};
+    }
+
+    Id merge(Id a, Id b) {
+        if (a > b) std::swap(a, b);
+        double* __restrict const kept = current(a), * __restrict const gone = current(b);
+        const bool halves = method_ == Linkage::kWeighted || method_ == Linkage::kMedian;
+        const double total = sizes_[a] + sizes_[b], first = halves ? 0.5 : sizes_[a] / total,
+                     second = halves ? 0.5 : sizes_[b] / total;
+        const Step step = log_.emplace_back(Step{a, b, first, second,
+                                                 method_ == Linkage::kWard ? kept[b]
+                                                 : has_centers(method_)    ? first * second * kept[b]
+                                                                           : 0,
+                                                 1 / total});
+        with_update([&, n = size(), sizes = sizes_.data()](auto update) {
+            for (Index j = 0; j < n; ++j) kept[j] = update(step, kept[j], gone[j], sizes[j]);
+        });
+        kept[a] = kept[b] = INFINITY;
+        sizes_[a] = total, seen_[a] = log_.size(), seen_[b] = -1;
+        return a;
+    }
+
+  private:
+    struct Step {
+        Id kept, gone;
+        double first, second, gap, inverse_size;
+    };
+
+    template <class Action>
+    void with_update(Action action) const {
+        if (method_ == Linkage::kComplete)
+            return action([](const Step&, double a, double b, double) { return std::max(a, b); });
+        if (method_ != Linkage::kWard)
+            return action([](const Step& step, double a, double b, double) {
+                return std::max(step.first * a + step.second * b - step.gap, 0.0);
+            });
+        action([](const Step& step, double a, double b, double size) {
+            const double other = size * step.inverse_size;
+            return std::max((step.first + other) * a + (step.second + other) * b - other * step.gap, 0.0) / (1 + other);
+        });
+    }
+
+    double* current(Id cluster) {
+        double* const row = rows_[cluster];
+        with_update([&, size = sizes_[cluster]](auto update) {
+            for (const Step& step : Span<const Step>(log_).subspan(seen_[cluster]))
+                row[step.kept] = update(step, row[step.kept], row[step.gone], size), row[step.gone] = INFINITY;
+        });
+        seen_[cluster] = log_.size();
+        return row;
+    }
+
+    Matrix<double> rows_;
+    std::vector<double> sizes_;
+    std::vector<Index> seen_;  ///< How much of the log each row has; -1 once it is gone.
+    std::vector<Step> log_;
+    Linkage method_;
+};
+
+}  // namespace
+
+Groups single_items(Index n) {
+    Groups groups{{}, std::vector<std::vector<Id>>(n), std::vector<double>(n, 1)};
+    for (Id i = 0; i < n; ++i) groups.members[i] = {i};
+    return groups;
+}
+
+template <class T>
+Groups link_neighbors(const SearchIndex<T>& index, Weights weights, const double* cores, Linkage method,
+                      const Context& context) {
+    NeighborRounds<T> rounds(index, weights, cores, method, context);
+    const Index n = index.size();
+    for (Index width = 24; width <= std::min<Index>(n / 4, 400); width *= 4) {
+        // The matrix should take less than half of what a condensed one would, and not much in all.
+        const Index left = n - rounds.groups.merges.size();
+        if (left < std::min<Index>(0.48 * n, 15'000)) break;
+        rounds.list_neighbors(width);
+        merge_by_rounds(rounds, parallel_filter(context, n, [&](Index i) { return rounds.alive(i); }),
+                        rounds.groups.merges);
+    }
+    std::erase_if(rounds.groups.members, [](const std::vector<Id>& members) { return members.empty(); });
+    return std::move(rounds.groups);
+}
+
+template <class T>
+std::vector<Edge> link_in_matrix(const Space<T>& space, Groups groups, Weights weights, const double* cores,
+                                 Linkage method, const Context& context) {
+    const Index m = groups.members.size();
+    const Buffer<double> distances(m * m);
+    measure_groups(space, groups, cores, method, {distances.data(), m, m}, context);
+    std::vector<double> sizes(m);
+    for (Index g = 0; g < m; ++g) {
+        for (const Id item : groups.members[g]) sizes[g] += weights[item];
+    }
+    MatrixEngine engine({distances.data(), m, m}, std::move(sizes), method);
+    std::vector<Edge> rest;
+    reducible(method) ? merge_by_chain(engine, rest, context) : merge_by_heap(engine, rest, context);
+    for (const auto [height, a, b] : rest)
+        groups.merges.push_back(Edge::between(groups.members[a][0], groups.members[b][0],
+                                              has_centers(method) ? std::sqrt(height) : height));
+    if (reducible(method)) sort_merges(groups.merges, space.size());
+    return std::move(groups.merges);
+}
+
+#define INSTANTIATE(T)                                                                                      \
+    template Groups link_neighbors(const SearchIndex<T>&, Weights, const double*, Linkage, const Context&); \
+    template std::vector<Edge> link_in_matrix(const Space<T>&, Groups, Weights, const double*, Linkage, const Context&);
+INSTANTIATE(float)
+INSTANTIATE(double)
+
+}  // namespace clusterkit
