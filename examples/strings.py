@@ -25,6 +25,15 @@ groups = clusterkit.DBSCAN(eps=0.2, min_samples=1, metric="normalized_levenshtei
 for group in range(groups.max() + 1):
     print(" | ".join(NAMES[groups == group]))
 
+# Average linkage chains far less, and each group's medoid is its clean spelling.
+linked = clusterkit.AgglomerativeClustering(
+    None, metric="normalized_levenshtein", linkage="average", distance_threshold=0.4
+)
+groups = linked.fit_predict(np.char.lower(NAMES))
+for group in range(groups.max() + 1):
+    spellings = NAMES[groups == group]
+    print(clusterkit.KMedoids(1, "levenshtein", "pam").fit(spellings).cluster_centers_[0], "x", len(spellings))
+
 # "ngram" weighs the start of a word most, so a group's common prefix is its stem.
 families = clusterkit.DBSCAN(eps=0.35, min_samples=1, metric="ngram").fit_predict(WORDS)
 for family in range(families.max() + 1):

@@ -70,7 +70,7 @@ class Suite(ABC):
 
     param_names = ["case", "library"]
     call: Callable[[], Any]
-    number, repeat, rounds, warmup_time = 1, (2, 30, 1.0), 1, 0.01
+    number, repeat, rounds, warmup_time = 1, (2, 30, 0.5), 1, 0
 
     @abstractmethod
     def setup(self, case: str, library: Any) -> None: ...

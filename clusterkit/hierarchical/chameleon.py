@@ -21,7 +21,7 @@ from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 
 class Chameleon(DistanceClusterer, Hierarchy):
     """Cut the nearest-neighbour graph into small parts, and merge those that are as well joined to each other as they
-    are within themselves. Needs the extra `metis`.
+    are within themselves. On noisy data the result is sensitive to the settings. Needs the extra `metis`.
 
     Parameters
     ----------
@@ -46,9 +46,9 @@ class Chameleon(DistanceClusterer, Hierarchy):
         self,
         n_clusters: int = 2,
         *,
-        n_neighbors: int = 10,
-        part_size: float = 0.025,
-        alpha: float = 2.0,
+        n_neighbors: int = 20,
+        part_size: float = 0.0125,
+        alpha: float = 4.0,
         metric: MetricLike = "euclidean",
         metric_params: Mapping[str, Any] | None = None,
         n_jobs: int | None = None,
@@ -85,14 +85,14 @@ class Chameleon(DistanceClusterer, Hierarchy):
 
 
 def _neighbor_graph(corpus: Corpus, k: int, run: native.Run) -> csr_array:
-    """Symmetric, with the weights 1 / (1 + distance / median distance)."""
+    """Symmetric, with the weights 1 / (1 + distance / median distance), halved where only one end lists the other."""
     distances, columns = find_nearest(corpus.search(None, run), k, run)
     rows = np.arange(len(corpus))[:, None].repeat(k, 1)
     real = (columns >= 0) & (columns != rows)
     lengths = distances[real].astype(float)
     unit = np.median(lengths[lengths > 0]) if lengths.any() else 1
     graph = csr_array((1 / (1 + lengths / unit), (rows[real], columns[real])), shape=(len(corpus),) * 2)
-    return graph.maximum(graph.T)
+    return (graph + graph.T) / 2
 
 
 def _partition(graph: csr_array, most: float, least_parts: int) -> list[Indices]:
@@ -155,7 +155,10 @@ def _merge(graph: csr_array, parts: list[Indices], leaves: Indices, alpha: float
         first, second, new = clusters.pop(a), clusters.pop(b), len(parts) + len(edges)
         edges.append((first.leaf, second.leaf))
         heights.append(height)
-        clusters[new], links[new] = describe(np.union1d(first.rows, second.rows), first.leaf), {}
+        joint = describe(np.union1d(first.rows, second.rows), first.leaf)
+        # Judged by a narrow neck, a cluster would find every neighbour well joined, so it keeps its strongest
+        # bisection.
+        clusters[new], links[new] = max(joint, first, second, key=lambda each: each.cut)._replace(rows=joint.rows), {}
         for other in (links[a].keys() | links[b].keys()) - {a, b}:
             links[new][other] = links[other][new] = links[other].pop(a, np.zeros(2)) + links[other].pop(b, np.zeros(2))
             offer(other, new)

@@ -25,6 +25,7 @@ class CureEngine {
 
     Link nearest(Id cluster) {
         Link best;
+        points_.tidy();
         for (const Id point : places_[cluster]) best = points_.nearest(point, false, best);
         return best;
     }

@@ -107,7 +107,12 @@ void merge_by_chain(Engine& engine, std::vector<Edge>& merges, const Context& co
 template <class Engine>
 void merge_by_rounds(Engine& engine, std::vector<Id> asking, std::vector<Edge>& merges) {
     std::vector<Link> links(engine.size());
-    std::vector<std::vector<Id>> followers(engine.size());
+    struct Follower {
+        Id cluster;
+        Index next;
+    };
+    std::vector<Follower> followers;  // Linked lists of those that have named each cluster.
+    std::vector<Index> heads(engine.size(), -1);
     std::vector<Id> rounds(engine.size(), -1), pairs;  // The last in which each merged.
     for (Id round = 0; !asking.empty(); ++round) {
         engine.find_nearest(asking, links);
@@ -115,7 +120,7 @@ void merge_by_rounds(Engine& engine, std::vector<Id> asking, std::vector<Edge>& 
         for (const Id a : asking) {
             const auto [distance, b] = links[a];
             if (b < 0) continue;
-            followers[b].push_back(a);
+            followers.push_back({a, std::exchange(heads[b], followers.size())});
             // Where distances tie, b may have named another that is no nearer.
             if (rounds[a] == round || rounds[b] == round || links[b].other < 0 ||
                 distance > links[b].distance * kSameDistance)
@@ -125,7 +130,8 @@ void merge_by_rounds(Engine& engine, std::vector<Id> asking, std::vector<Edge>& 
         }
         asking.clear();
         for (const Id merged : pairs) {
-            for (const Id follower : std::exchange(followers[merged], {})) {
+            for (Index i = std::exchange(heads[merged], -1); i >= 0; i = followers[i].next) {
+                const Id follower = followers[i].cluster;
                 if (engine.alive(follower) && rounds[follower] != round && links[follower].other == merged)
                     asking.push_back(follower), links[follower] = {};
             }

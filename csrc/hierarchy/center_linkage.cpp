@@ -41,9 +41,23 @@ struct Centers {
 };
 
 struct TreeEngine : Centers {
-    TreeEngine(Centers centers, const Context& context) : Centers(std::move(centers)), points(rows, sizes, context) {}
+    TreeEngine(Centers centers, const Context& context)
+        : Centers(std::move(centers)), points(rows, sizes, context), context(context) {}
 
-    Link nearest(Id cluster) { return points.nearest(cluster, method == Linkage::kWard); }
+    Link nearest(Id cluster) { return points.tidy(), points.nearest(cluster, method == Linkage::kWard); }
+
+    void find_nearest(const std::vector<Id>& clusters, std::vector<Link>& links) {
+        points.tidy(), asked += clusters.size();
+        std::vector<std::uint64_t> order;
+        for (const Id cluster : clusters) order.push_back(std::uint64_t(points.position(cluster)) << 32 | cluster);
+        sort_by_key<std::uint64_t>(context, order, [](std::uint64_t entry) { return entry; });
+        parallel_ranges(context, order.size(), 32, [&](Range range, int) {
+            for (Index i = range.begin; i < range.end; ++i) links[Id(order[i])] = points.nearest(Id(order[i]), true);
+        });
+    }
+
+    /// Hubs can make the same clusters ask round after round.
+    bool worthwhile(Index merged) const { return context.advance(merged), merged > 0 && asked < 6 * size(); }
 
     Id merge(Id a, Id b) {
         const Id kept = Centers::merge(a, b);
@@ -52,6 +66,8 @@ struct TreeEngine : Centers {
     }
 
     MovingPoints points;
+    const Context& context;
+    Index asked = 0;
 };
 
 /// Ward's nearest neighbours in batches, for dimensions where a tree does not prune. Clusters of like size are indexed
@@ -181,15 +197,17 @@ void take_roots(std::vector<Edge>& merges) {
 std::vector<Edge> link_centers(Matrix<double> rows, Weights weights, Linkage method, const Context& context) {
     Centers centers(rows, weights, method);
     std::vector<Edge> merges;
-    if (method == Linkage::kWard && rows.columns >= 12 && rows.rows > 300) {
+    const bool in_rounds = method == Linkage::kWard && rows.rows > 300, wide = rows.columns >= 12;
+    std::vector<Id> all(rows.rows);
+    std::iota(all.begin(), all.end(), 0);
+    context.begin("merging", rows.rows);
+    if (in_rounds && wide) {
         WardRounds rounds(std::move(centers), context);
-        std::vector<Id> all(rows.rows);
-        std::iota(all.begin(), all.end(), 0);
-        context.begin("merging", rows.rows);
-        merge_by_rounds(rounds, std::move(all), merges);
+        merge_by_rounds(rounds, all, merges);
         centers = rounds;
     }
     TreeEngine engine(std::move(centers), context);
+    if (in_rounds && !wide) merge_by_rounds(engine, all, merges);
     if (reducible(method)) {
         merge_by_chain(engine, merges, context), sort_merges(merges, rows.rows);
     } else {

@@ -132,6 +132,13 @@ class NeighborRounds {
 template <class T>
 void measure_groups(const Space<T>& space, const Groups& groups, const double* cores, Linkage method,
                     Matrix<double> out, const Context& context) {
+    if constexpr (std::is_same_v<T, double>) {  // A small matrix is quicker to fill whole.
+        if (out.rows == space.size() && out.rows * space.cost() < 50'000 && !cores && !has_centers(method)) {
+            cdist(space, space, out, false, Context(1));
+            for (Index i = 0; i < out.rows; ++i) out[i][i] = INFINITY;
+            return;
+        }
+    }
     const Index n = space.size(), width = std::min<Index>(space.batch_size(), 1024);
     // Members side by side halve the work on their lines, but stored distances are read best in their own order.
     std::vector<Id> order, ranks(n), homes(n);
@@ -200,7 +207,8 @@ class MatrixEngine {
   public:
     MatrixEngine(Matrix<double> distances, std::vector<double> sizes, Linkage method)
         : rows_(distances), sizes_(std::move(sizes)), seen_(size()), method_(method) {
-        for (Index i = 0; method == Linkage::kWard && i < size(); ++i) {
+        const bool weighted = std::ranges::count(sizes_, 1) < size();
+        for (Index i = 0; method == Linkage::kWard && weighted && i < size(); ++i) {
             for (Index j = 0; j < size(); ++j) rows_[i][j] *= 2 * (sizes_[i] * sizes_[j]) / (sizes_[i] + sizes_[j]);
         }
     }
@@ -244,6 +252,9 @@ class MatrixEngine {
     void with_update(Action action) const {
         if (method_ == Linkage::kComplete)
             return action([](const Step&, double a, double b, double) { return std::max(a, b); });
+        if (!has_centers(method_))
+            return action(
+                [](const Step& step, double a, double b, double) { return step.first * a + step.second * b; });
         if (method_ != Linkage::kWard)
             return action([](const Step& step, double a, double b, double) {
                 return std::max(step.first * a + step.second * b - step.gap, 0.0);
@@ -256,6 +267,10 @@ class MatrixEngine {
 
     double* current(Id cluster) {
         double* const row = rows_[cluster];
+        // Many scattered updates to a cold row go quicker once it has been streamed in.
+        for (Index j = 0, end = size() > 1000 && 32 * (std::ssize(log_) - seen_[cluster]) > size() ? size() : 0;
+             j < end; j += 8)
+            __builtin_prefetch(row + j, 1);
         with_update([&, size = sizes_[cluster]](auto update) {
             for (const Step& step : Span<const Step>(log_).subspan(seen_[cluster]))
                 row[step.kept] = update(step, row[step.kept], row[step.gone], size), row[step.gone] = INFINITY;
@@ -284,7 +299,7 @@ Groups link_neighbors(const SearchIndex<T>& index, Weights weights, const double
                       const Context& context) {
     NeighborRounds<T> rounds(index, weights, cores, method, context);
     const Index n = index.size();
-    for (Index width = 24; width <= std::min<Index>(n / 4, 400); width *= 4) {
+    for (Index width = 40; width <= std::min<Index>(n / 4, 400); width *= 4) {
         // The matrix should take less than half of what a condensed one would, and not much in all.
         const Index left = n - rounds.groups.merges.size();
         if (left < std::min<Index>(0.48 * n, 15'000)) break;

@@ -78,8 +78,7 @@ void MovingPoints::remove(Id point) {
     }
 }
 
-Link MovingPoints::nearest(Id point, bool ward, Link best) {
-    if (3 * gone_ > tree_->size() && tree_->size() > kLeaf) rebuild();
+Link MovingPoints::nearest(Id point, bool ward, Link best) const {
     const Tree& tree = *tree_;
     const simd::TypedKernels<double>& kernels = simd::typed<double>();
     const Index d = rows_.columns;

@@ -7,9 +7,9 @@
 
 namespace clusterkit {
 
-/// Points that move and vanish, for one nearest-neighbour query at a time. Each has an owner and a size.
+/// Points that move and vanish, with nearest-neighbour queries. Each has an owner and a size.
 ///
-/// A k-d tree's boxes grow to follow the points, and it is built anew whenever a third of them have gone.
+/// A k-d tree's boxes grow to follow the points. Threads may query it at once.
 class MovingPoints {
   public:
     /// Borrows the rows, and writes them as the points move. Those of size 0 are absent.
@@ -25,7 +25,14 @@ class MovingPoints {
 
     /// Improves on `best` with the nearest point of another owner, by squared distance; under `ward`, times
     /// 2 a b / (a + b) for their sizes. The link names that owner.
-    Link nearest(Id point, bool ward, Link best = {});
+    Link nearest(Id point, bool ward, Link best = {}) const;
+
+    /// Builds the tree anew if a third of the points have gone.
+    void tidy() {
+        if (3 * gone_ > tree_->size() && tree_->size() > kLeaf) rebuild();
+    }
+    /// Near points have near positions.
+    Id position(Id point) const { return positions_[point]; }
 
   private:
     static constexpr Index kLeaf = 32;

@@ -30,4 +30,5 @@ def test_the_strings_example(capsys):
     runpy.run_path(str(ROOT / "examples/strings.py"))
     lines = capsys.readouterr().out.splitlines()
     assert [line.count("|") for line in lines[:3]] == [3, 2, 0]
+    assert {"Lakeside Learning Center x 4", "North Avenue Day Nursery x 3"} < set(lines)
     assert lines[-2:] == ["talo <- talot talossa talosta taloon", "hous <- house housing houses"]

@@ -128,6 +128,9 @@ def test_calls_from_many_threads_at_once():
         "ck.HDBSCAN().fit(X[:200_000])",
         "ck.OPTICS().fit(X[:200_000, :8])",
         "ck.MeanShift(bandwidth=0.3).fit(X[:, :3])",
+        "ck.KMedoids(9).fit(X[:300_000])",
+        "ck.linkage(X[:200_000], 'centroid')",
+        "ck.DIANA().fit(X[:200_000])",
         "ck.MiniBatchKMeans(500, max_iter=10**6, max_no_improvement=None).fit(X)",
     ],
 )
