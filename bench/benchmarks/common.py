@@ -12,7 +12,9 @@ import scipy.sparse
 import sklearn.cluster  # noqa: F401  Imported once, before asv forks.
 from sklearn.datasets import load_sample_image
 
-SMOKE = bool(os.environ.get("CLUSTERKIT_BENCH_SMOKE"))  # Tiny inputs and one case a suite, to see that all runs.
+SMOKE = bool(
+    os.environ.get("CLUSTERKIT_BENCH_SMOKE")
+)  # Tiny inputs and one case of ours a suite, to see that all runs.
 MODULES = {"sklearn": "sklearn.cluster", "intelex": "sklearnex.cluster", "scipy": "scipy.spatial.distance"}
 
 
@@ -22,8 +24,6 @@ def cases(*values: Any) -> list[Any]:
 
 def load(library: str, module: str | None = None) -> ModuleType:
     """Import a library, or make asv skip the case."""
-    if SMOKE and library != "clusterkit":
-        raise NotImplementedError
     try:
         return import_module(module or MODULES.get(library, library))
     except ImportError as error:
@@ -69,8 +69,13 @@ class Suite(ABC):
     """Times `self.call`, which `setup` makes, and takes its peak memory."""
 
     param_names = ["case", "library"]
+    params: Any
     call: Callable[[], Any]
     number, repeat, rounds, warmup_time = 1, (2, 30, 0.5), 1, 0
+
+    def __init_subclass__(cls) -> None:
+        if SMOKE and isinstance(params := getattr(cls, "params", None), tuple):
+            cls.params = tuple(values[:1] for values in params)
 
     @abstractmethod
     def setup(self, case: str, library: Any) -> None: ...

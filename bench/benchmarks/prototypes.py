@@ -27,17 +27,19 @@ class KMedoids(Fit):
 
 
 class MedoidMethods(Fit):
-    param_names = ["case"]
-    params = cases(
-        "blobs 5000x8 f8 k=10 method=pam",
-        "blobs 20000x8 f8 k=10 method=alternate",
-        "blobs 100000x16 f4 k=20 method=fasterpam",
-        "blobs 1000000x4 f8 k=10 method=CLARA",
-        "blobs 20000x8 f8 k=10 method=CLARANS",
+    params = (
+        cases(
+            "blobs 5000x8 f8 k=10 method=pam",
+            "blobs 20000x8 f8 k=10 method=alternate",
+            "blobs 100000x16 f4 k=20 method=fasterpam",
+            "blobs 1000000x4 f8 k=10 method=CLARA",
+            "blobs 20000x8 f8 k=10 method=CLARANS",
+        ),
+        ["clusterkit"],
     )
     repeat, warmup_time = 1, 0
 
-    def setup(self, case: str, library: None = None) -> None:
+    def setup(self, case: str, library: str) -> None:
         X, k, method = make_data(case), option(case, "k"), option(case, "method", str)
         model = getattr(clusterkit, method)(k) if method.isupper() else clusterkit.KMedoids(k, method=method)
         self.call = lambda: model.set_params(random_state=0).fit(X).inertia_

@@ -70,13 +70,19 @@ class KPrototypes(PrototypeModel):
         check_flag(self.scale, "scale")
         keys = list(table.columns)
         by_place = dict(enumerate(keys)) | {key: key for key in keys}
-        given = [] if self.categorical is None else np.atleast_1d(np.array(self.categorical, object)).tolist()
-        if unknown := [each for each in given if each not in by_place or isinstance(each, bool)]:
+        given = (
+            []
+            if self.categorical is None
+            else [self.categorical]
+            if np.isscalar(self.categorical)
+            else list(self.categorical)
+        )
+        if unknown := [each for each in given if each not in by_place or isinstance(each, bool | np.bool_)]:
             raise ValueError(f"categorical must list column names or places; X has no column {unknown[0]!r}.")
         self._scales, variances = {}, []
         for key, column in table.columns.items():
             if column.kind in ("interval", "date") and key not in (by_place[each] for each in given):
-                mean, deviation = _moments(table.numbers(key), weights)
+                mean, deviation = _moments(table.numbers(key, column.kind == "date"), weights)
                 self._scales[key] = mean, deviation if self.scale and deviation else 1
                 variances += [1 if self.scale else deviation**2] * (deviation > 0)
         default = float(np.mean(variances)) / 2 if variances else 1

@@ -18,7 +18,7 @@ from clusterkit.base.estimator import (
 )
 from clusterkit.kernels.parameters import check_choice, check_integer
 from clusterkit.kernels.runtime import check_memory, running
-from clusterkit.kernels.tables import Table, read_table, side_by_side
+from clusterkit.kernels.tables import Table, numbering, read_table, side_by_side
 from clusterkit.kernels.types import Data, Doubles, Ids
 
 _MOST = 2**15 - 2  # Categories in a column, and columns of them.
@@ -56,6 +56,7 @@ class PrototypeModel(Clusterer):
             weights = as_sample_weight(sample_weight, table.shape[0])
             k = check_n_clusters(self.n_clusters, table.shape[0], weights)
             self._keys, self._named = list(table.columns), table.named
+            self._times = [key for key, column in table.columns.items() if column.kind == "date"]
             self._learn_numbers(table, weights)
             self._levels = {key: [] for key in self._keys if key not in self._scales}
             columns = self._encode(table, run, learn=True)
@@ -108,10 +109,10 @@ class PrototypeModel(Clusterer):
                     raise ValueError(
                         f"Column {key!r} has {len(levels):,} categories; the limit is {_MOST:,}, in as many columns."
                     )
-            known = {level: code for code, level in enumerate(levels)} | {None: -1}
+            known = numbering(levels) | {None: -1}
             np.array([known.get(level, len(levels)) for level in found], np.int16).take(places, out=codes)
         for numbers, (key, (mean, unit)) in zip(columns.numbers, self._scales.items(), strict=True):
-            numbers[:] = (table.numbers(key) - mean) / unit
+            numbers[:] = (table.numbers(key, key in self._times) - mean) / unit
             if (np.abs(numbers) > 1e140).any():
                 raise ValueError(f"Column {key!r} of {table.name} has values whose squares would overflow float64.")
         return columns

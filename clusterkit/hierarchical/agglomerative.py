@@ -101,8 +101,8 @@ class AgglomerativeClustering(DistanceClusterer, Hierarchy):
                 self.linkage_matrix_[:, :2].astype(np.int64),
                 self.linkage_matrix_[:, 2].copy(),
             )
-            self.n_clusters_ = k or int(np.count_nonzero(self.distances_ >= self.distance_threshold)) + 1  # type: ignore[operator]
-            self.labels_ = self.cut(self.n_clusters_)
+            self.labels_ = self._choose_labels(k)
+            self.n_clusters_ = int(self.labels_.max()) + 1
             self._corpus = corpus.own()
         return self
 
@@ -129,6 +129,17 @@ class AgglomerativeClustering(DistanceClusterer, Hierarchy):
         for _ in range(math.ceil(math.log2(2 * n))):
             firsts = firsts[firsts]
         return np.argsort(labels[firsts[-np.array(tops)]])[labels]
+
+    def _choose_labels(self, k: int | None) -> Indices:
+        heights, threshold = self.distances_, self.distance_threshold or 0
+        if k is None and threshold and self.linkage in ("centroid", "median"):  # A low merge may build on a high one.
+            return self.cut(height=math.nextafter(threshold, 0))
+        if k and self.linkage != "single" and k <= (apart := np.count_nonzero(np.isinf(heights))):
+            raise ValueError(
+                f"Under {self.linkage} linkage one missing distance keeps two clusters apart, which leaves {apart + 1} "
+                f"of them, not n_clusters={k}. Use single linkage, or pass the graph as connectivity."
+            )
+        return self.cut(k or int(np.count_nonzero(heights >= threshold)) + 1)
 
     def _merge_along_edges(
         self, X: Data, corpus: Corpus, weights: Doubles | None, run: native.Run

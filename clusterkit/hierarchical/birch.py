@@ -102,6 +102,13 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Hierarchy):
             data, centers = read_against(self, X, "subcluster_centers_", run)
             return data.distances(centers, self.n_jobs)
 
+    def cut(self, n_clusters: int | None = None, height: float | None = None) -> Indices:
+        """Other labels for the rows of the last batch, from the same tree."""
+        self._check_fitted("_records")
+        if not hasattr(self, "leaves_") or not hasattr(self, "linkage_matrix_"):
+            raise ValueError("cut needs a fit with compute_labels=True and a number as n_clusters.")
+        return super().cut(n_clusters, height)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True

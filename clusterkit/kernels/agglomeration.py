@@ -7,7 +7,9 @@ import numpy as np
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.corpus import Corpus
-from clusterkit.kernels.inputs import Rows
+from clusterkit.kernels.inputs import Rows, is_sparse
+from clusterkit.kernels.metrics.names import make_metric
+from clusterkit.kernels.metrics.precomputed import Distances
 from clusterkit.kernels.parameters import ParameterError, check_choice
 from clusterkit.kernels.runtime import check_memory
 from clusterkit.kernels.spanning import span
@@ -20,6 +22,7 @@ METHODS = ("single", "complete", "average", "weighted", *WITH_CENTERS)
 def check_method(method: Any, name: str, metric: MetricLike, params: Mapping[str, Any], min_samples: int = 1) -> None:
     if check_choice(method, name, METHODS) not in WITH_CENTERS:
         return
+    make_metric(metric, params)  # A mistake in these is named first.
     plain = metric in ("euclidean", "l2", "minkowski", "precomputed") and all(
         key == "p" and value == 2 for key, value in params.items()
     )
@@ -73,6 +76,13 @@ def _merge(
     kind, space = native.Linkage[method.upper()], corpus.space(run)
     if method in WITH_CENTERS and isinstance(corpus.items, Rows):
         return native.link_centers(centered(corpus.items.values), weights, kind, run)
+    if method in WITH_CENTERS and isinstance(corpus.items, Distances):
+        given = corpus.items.matrix.data if is_sparse(corpus.items.matrix) else corpus.items.matrix
+        largest = native.extent(given, run)[0] if corpus.items.complete else given.max(initial=0, where=given < np.inf)
+        if largest and not 1e-140 < largest < 1e140:
+            raise ValueError(
+                f"The squares of distances of up to {largest:.3g} leave the range of float64. Rescale them."
+            )
     cores = None if min_samples == 1 else native.core_distances(corpus.index(run), min_samples, run).astype(float)
     groups = None
     if method not in WITH_CENTERS and len(space) > 1000 and not callable(corpus.choice):

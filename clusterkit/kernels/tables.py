@@ -53,7 +53,9 @@ class Table(NamedTuple):
 
     def matched(self, keys: Sequence[Any], named: bool) -> "Table":
         """The columns of a fitted table: by name if both have names, and otherwise by place."""
-        if named and self.named:
+        counted = list(range(len(keys)))  # pandas numbers the columns of a frame that was given no names.
+        unrelated = counted in (list(keys), list(self.columns)) and set(keys).isdisjoint(self.columns)
+        if named and self.named and not unrelated:
             if lacking := [key for key in keys if key not in self.columns]:
                 raise ValueError(f"{self.name} lacks the column {lacking[0]!r}.")
             return self._replace(columns={key: self.columns[key] for key in keys})
@@ -61,11 +63,15 @@ class Table(NamedTuple):
             raise ValueError(f"{self.name} has {len(self.columns)} features, but {len(keys)} were fitted.")
         return Table(self.name, dict(zip(keys, self.columns.values(), strict=True)), named)
 
-    def numbers(self, key: Any) -> Doubles:
-        """A column as finite numbers or NaN; times in microseconds."""
+    def numbers(self, key: Any, times: bool) -> Doubles:
+        """A column as finite numbers or NaN. It must hold `times`, which become microseconds, or must not."""
         values = self.columns[key].values
         if values.dtype == object:
             values = _from_objects(values).values
+        if (values.dtype.kind in "mM") != times and (values == values).any():
+            raise ValueError(
+                f"{self.name} must hold {'times' if times else 'numbers'} in column {key!r}; got {values.dtype}."
+            )
         if values.dtype.kind in "mM":
             return np.where(np.isnat(values), np.nan, values.astype(np.int64))
         for row, value in enumerate(values if values.dtype == object else ()):
@@ -90,13 +96,13 @@ class Table(NamedTuple):
             values = np.where(gaps, None, values.astype(object))  # type: ignore[call-overload]
         cells = values.tolist()
         try:
-            numbering = {level: place for place, level in enumerate(dict.fromkeys(cells))}
+            seen = {level: place for place, level in enumerate(dict.fromkeys(cells))}
         except TypeError as error:
             raise TypeError(
                 f"In column {key!r} of {self.name}, each argument must be a string or a number: {error}"
             ) from None
-        return [None if _is_gap(level) else level for level in numbering], np.fromiter(
-            map(numbering.__getitem__, cells), np.int64, len(cells)
+        return [None if _is_gap(level) else level for level in seen], np.fromiter(
+            map(seen.__getitem__, cells), np.int64, len(cells)
         )
 
 
@@ -128,7 +134,11 @@ def _read_frame(X: Data, name: str) -> Table:
         kind, gaps = series.dtype, series.is_null().to_numpy()
         if kind in (nw.Date, nw.Datetime) and getattr(kind, "time_zone", None):
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        if kind.is_nested():
+            raise ValueError(f"{name} must have one value in each cell, but column {series.name!r} holds {kind}.")
         values = series.to_numpy()
+        if values.dtype.kind == "f" and not kind.is_float() and (np.abs(values) >= 2**53).any():
+            values = np.array(series.to_list(), object)  # A gap has made floats of integers that need every digit.
         if values.dtype == object and gaps.any():
             values = np.where(gaps, None, values)
         if nw.is_ordered_categorical(series):
@@ -138,7 +148,7 @@ def _read_frame(X: Data, name: str) -> Table:
             columns[series.name] = Column(values.astype(object, copy=False), "nominal")
         else:
             columns[series.name] = _from_array(values)
-    return Table(name, columns, list(columns) != list(range(len(columns))))
+    return Table(name, columns, True)
 
 
 def _from_array(values: NDArray[Any]) -> Column:
@@ -157,13 +167,22 @@ def _from_objects(values: NDArray[np.object_]) -> Column:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds and all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return Column(np.array(cells, _TIME), "date")
+    if kinds and all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in kinds):
+        return Column(np.array(cells, "timedelta64[us]"), "date")
+    if kinds == {datetime.time} or {kind.__name__ for kind in kinds} == {"Period"}:
+        moments = (
+            cell
+            and (datetime.datetime.combine(datetime.date.min, cell) if kinds == {datetime.time} else cell.start_time)
+            for cell in cells
+        )
+        return Column(np.array(list(moments), _TIME), "date")
+    if kinds == {int} and max(abs(cell or 0) for cell in cells) >= 2**53:
+        return Column(np.fromiter(cells, object), "interval")
     if kinds and kinds <= {bool, np.bool_}:
         return Column(np.fromiter(cells, object), "binary")
     if all(issubclass(kind, Real) or kind.__name__ == "Decimal" for kind in kinds):
         return Column(
-            np.array(
-                cells, np.int64 if kinds == {int} and None not in cells and max(map(abs, cells)) < 2**63 else np.float64
-            ),
+            np.array(cells, np.int64 if kinds == {int} and None not in cells else np.float64),
             "interval",
         )
     return Column(np.fromiter(cells, object), "nominal")
@@ -175,8 +194,19 @@ def _is_gap(value: Any) -> bool:
     return (
         value is None
         or type(value).__name__ in ("NAType", "NaTType")
-        or (isinstance(value, np.datetime64) and bool(np.isnat(value)))
+        or (isinstance(value, np.datetime64 | np.timedelta64) and bool(np.isnat(value)))
     )
+
+
+def numbering(levels: Sequence[Any]) -> dict[Any, int]:
+    """Each level's place. A file reader may give "7" in one batch and 7 in the next, so either finds the other."""
+    places = {level: place for place, level in enumerate(levels)}
+    for place, level in enumerate(levels):
+        if isinstance(level, str) and level.isdecimal() and len(level) < 20:
+            places.setdefault(int(level), place)
+        elif isinstance(level, int | float) and abs(level) < 1e19 and level == int(level):
+            places.setdefault(str(int(level)), place)
+    return places
 
 
 def side_by_side(columns: Sequence[NDArray[Any]]) -> NDArray[Any]:

@@ -35,7 +35,7 @@ class SparseSpace final : public Space<T> {
         for (Index i = 0; i < rows.rows; ++i) {
             long double size = 0;  // So that the order of the columns does not break ties.
             for (Index e = rows.starts[i]; e < rows.starts[i + 1]; ++e) size += term(rows.values[e]);
- sizes_[i] = size;
+            sizes_[i] = size;
         }
     }
 

@@ -226,3 +226,20 @@ def test_deep_trees_need_no_recursion():
     for model in AgglomerativeClustering(linkage="single"), DIANA(), Birch(branching_factor=2, n_clusters=2):
         assert pickle.loads(pickle.dumps(model.fit(X))).cut(40).max() == 39
     assert len(linkage(X, "median")) == 2999
+
+
+def test_a_threshold_keeps_no_merge_that_builds_on_a_higher_one():
+    model = AgglomerativeClustering(None, linkage="centroid", distance_threshold=0.95)
+    assert model.fit([[0, 0], [1, 0], [0.5, 0.9]]).n_clusters_ == 3
+
+
+def test_cuts_that_would_be_arbitrary_are_refused():
+    with pytest.raises(ValueError, match="one missing distance"):
+        AgglomerativeClustering(3, metric="precomputed", linkage="average").fit(
+            kneighbors_graph(blobs(2), 15, mode="distance")
+        )
+    with pytest.raises(ValueError, match="compute_labels=True"):
+        Birch(compute_labels=False).fit(blobs(2)).cut(3)
+    for scale in 1e200, 1e-200:
+        with pytest.raises(ValueError, match="Rescale"):
+            linkage(np.array([3, 2, 1]) * scale, "ward")

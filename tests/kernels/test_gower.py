@@ -80,6 +80,28 @@ def test_dates_and_ranks():
     assert pdist([[1], [50], [2]], Gower(["ordinal"])).tolist() == [1, 0.5, 0.5]
 
 
+def test_other_times_and_long_integers():
+    durations = pd.DataFrame({"t": pd.to_timedelta([1, 2, 5], unit="D")})
+    periods = pd.DataFrame({"t": pd.PeriodIndex(["2020-01-01", "2020-01-02", "2020-01-05"], freq="D")})
+    for table in (
+        durations.astype(object).to_numpy(),
+        periods,
+        pl.DataFrame({"t": [datetime.time(hour) for hour in (0, 1, 4)]}),
+    ):
+        assert_allclose(pdist(table, "gower"), [0.25, 1, 0.75])
+    ids = pl.DataFrame({"a": [2**60, 2**60 + 1, None], "b": [0, 0, 0]})
+    assert pdist(ids, Gower({"a": "nominal"})).tolist() == [0.5, 0, 0]
+
+
+def test_later_frames_are_matched_by_label_and_type():
+    counted = pd.DataFrame([[1, 100], [5, 200]])
+    assert not cdist(counted, counted[[1, 0]], "gower").diagonal().any()
+    index = NeighborIndex(pd.DataFrame({"zip": ["60601", "K1A", "60602"], "year": [1, 1, 1]}), "gower")
+    assert index.knn(pd.DataFrame({"zip": [60602], "year": [1]}), 1)[1] == 2
+    with pytest.raises(ValueError, match="must hold numbers in column 'year'"):
+        index.knn(pd.DataFrame({"zip": [60602], "year": pd.to_datetime([0])}), 1)
+
+
 def test_an_index_keeps_its_ranges_and_levels():
     index = pickle.loads(pickle.dumps(NeighborIndex(pd.DataFrame({"x": [0, 1, 2], "c": list("aab")}), "gower")))
     distances, rows = index.knn(pl.DataFrame({"c": ["a", "new", None], "more": [0, 0, 0], "x": [100, 1, 2]}), 2)

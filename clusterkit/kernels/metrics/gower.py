@@ -9,7 +9,7 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.metrics.metric import Metric, Plan
 from clusterkit.kernels.parameters import check_choice, check_real
 from clusterkit.kernels.precision import DOUBLE
-from clusterkit.kernels.tables import Column, Table, by_column, fingerprint, read_table
+from clusterkit.kernels.tables import Column, Table, by_column, fingerprint, numbering, read_table
 from clusterkit.kernels.types import Data, Doubles
 
 _KINDS = ("interval", "ratio", "ordinal", "nominal", "binary", "symmetric", "asymmetric", "date")
@@ -63,7 +63,7 @@ class _Scale(NamedTuple):
     def encode(self, table: Table, run: native.Run) -> Doubles:
         """NaN for a gap, and infinity for an asymmetric 0."""
         if self.kind in ("interval", "date", "ratio", "asymmetric"):
-            values = table.numbers(self.key)
+            values = table.numbers(self.key, self.kind == "date")
             if self.kind == "asymmetric":
                 self._refuse(table, values, (values != 0) & (values != 1) & (values == values), "only 0 and 1")
                 return np.where(values == 0, np.inf, values)
@@ -72,7 +72,7 @@ class _Scale(NamedTuple):
                 values = np.log(values)
         else:
             found, places = table.factorize(self.key, run)
-            known = {level: rank for rank, level in enumerate(self.levels)}
+            known = numbering(self.levels)
             values = np.array([known[level] if level in known else self._unseen(level) for level in found], DOUBLE)[
                 places
             ]
@@ -152,6 +152,8 @@ def _learn(tables: list[Table], key: Any, given: Any, weight: float, run: native
         check_choice(kind, f"The kind of column {key!r}", _KINDS)
     else:
         order = tuple(given)
+    if kind in ("interval", "date"):
+        kind = "date" if column.kind == "date" else "interval"
     if kind in ("interval", "date", "ratio"):
         values = np.concatenate([_Scale(key, kind, weight, []).encode(table, run) for table in tables])
         low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
