@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import Clusterer
 from clusterkit.kernels.corpus import Corpus
-from clusterkit.kernels.inputs import check_same_columns, column_names
+from clusterkit.kernels.inputs import check_has_rows, check_same_columns, column_names
 from clusterkit.kernels.metrics.gower import Gower
 from clusterkit.kernels.metrics.metric import Items
 from clusterkit.kernels.neighbors import find_nearest
@@ -62,8 +62,7 @@ class DistanceClusterer(Clusterer):
         self._check_fitted("_corpus")
         corpus = self._corpus
         items = corpus.metric.read_queries(X, "X", corpus.items, run)
-        if not items.shape[0]:
-            raise ValueError(f"X is empty: it has 0 sample(s) (shape={items.shape}) while a minimum of 1 is required.")
+        check_has_rows(items.shape, "X")
         if not corpus.metric.matches_columns:
             self._check_columns(X, items.shape, remember=False)
             check_same_columns(corpus.columns, column_names(X), "The fitted rows and X")

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
@@ -89,6 +90,14 @@ class Clusterer(ClusterMixin, BaseEstimator):
         validate_data(
             self, X if hasattr(X, "shape") else np.broadcast_to(0, shape), reset=remember, skip_check_array=True
         )
+
+
+class WeightedClusterer(Clusterer):
+    """For an estimator whose `fit` takes `sample_weight`."""
+
+    def fit_predict(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> NDArray[np.integer]:
+        """Fit, and return the rows' labels."""
+        return self.fit(X, sample_weight=sample_weight).labels_
 
 
 def as_sample_weight(sample_weight: Any, size: int) -> Doubles | None:

@@ -22,10 +22,6 @@ class GrowingIndex(NamedTuple):
     def of(cls, corpus: Corpus) -> Self:
         return cls((corpus,), corpus.metric.plan(corpus.items))
 
-    @property
-    def size(self) -> int:
-        return sum(map(len, self.segments))
-
     def plan_with(self, items: Items) -> Plan:
         """The plan under which these meet every segment."""
         first = self.segments[0]

@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import (
-    Clusterer,
     Seed,
+    WeightedClusterer,
     as_random_state,
     as_sample_weight,
     check_n_clusters,
@@ -29,7 +29,7 @@ class _Mixed(NamedTuple):
     numbers: Doubles
 
 
-class PrototypeModel(Clusterer):
+class PrototypeModel(WeightedClusterer):
     n_clusters: int
     init: str | ArrayLike
     n_init: int
@@ -76,10 +76,6 @@ class PrototypeModel(Clusterer):
             self.cluster_centers_ = self._decode(table)
             warn_of_unused_clusters(int(np.count_nonzero(np.bincount(self.labels_, weights))), k)
         return self
-
-    def fit_predict(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Ids:
-        """Fit, and return the rows' labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Data) -> Ids:
         """The cheapest centre for each row; the lowest on a tie. An unseen category matches none."""

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import check_search_options
-from clusterkit.base.estimator import as_sample_weight
+from clusterkit.base.estimator import WeightedClusterer, as_sample_weight
 from clusterkit.density.anchored import AnchoredClusterer
 from clusterkit.kernels.parameters import check_choice, check_integer, check_real
 from clusterkit.kernels.types import Data, Indices, MetricLike
 
 
-class DBSCAN(AnchoredClusterer):
+class DBSCAN(AnchoredClusterer, WeightedClusterer):
     """Join the rows that have many close neighbours; a drop-in for scikit-learn's class, in linear memory.
 
     A *core* has at least `min_samples` rows within `eps`. Cores within `eps` of each other share a cluster, a *border*
@@ -91,10 +91,6 @@ class DBSCAN(AnchoredClusterer):
             self.core_sample_indices_ = np.flatnonzero(is_core)
             self._keep(corpus)
         return self
-
-    def fit_predict(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Indices:
-        """Fit, and return the rows' labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Data) -> Indices:
         """The label that each row would have as a border row; -1 if no core is within `eps`."""

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import check_search_options
-from clusterkit.base.estimator import as_sample_weight
+from clusterkit.base.estimator import WeightedClusterer, as_sample_weight
 from clusterkit.base.hierarchy import Hierarchy
+from clusterkit.base.labels import split_by_label
 from clusterkit.density.anchored import AnchoredClusterer
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_flag, check_integer, check_real
@@ -27,7 +28,7 @@ _SELECTION = (
 )
 
 
-class HDBSCAN(AnchoredClusterer, Hierarchy):
+class HDBSCAN(AnchoredClusterer, Hierarchy, WeightedClusterer):
     """Run DBSCAN at every radius and keep the clusters that last longest; a drop-in for scikit-learn's class.
 
     The tree is exact and takes linear memory under every metric. Merges of equal height happen together, so the order
@@ -131,10 +132,6 @@ class HDBSCAN(AnchoredClusterer, Hierarchy):
             self._select(run)
         return self
 
-    def fit_predict(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Indices:
-        """Fit, and return the rows' labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
-
     def predict(self, X: Data) -> Indices:
         """The cluster of each row's nearest fitted row, if that is within the distance at which it forms."""
         self._check_fitted("labels_")
@@ -200,9 +197,7 @@ class HDBSCAN(AnchoredClusterer, Hierarchy):
         )
         self._cores = cores
         if weights is not None and not weights.all():
-            distances, hosts = native.make_cores(index, self._anchor_tags(), run).place(
-                corpus.space(run), math.inf, True, run
-            )
+            distances, hosts = corpus.nearest_chosen(weights > 0, run)
             absent = np.flatnonzero((weights == 0) & (hosts >= 0))
             heights = np.r_[heights, np.maximum(distances[absent] / self._alpha, cores[hosts[absent]])]
             order = np.argsort(heights, kind="stable")
@@ -237,9 +232,8 @@ class HDBSCAN(AnchoredClusterer, Hierarchy):
 
     def _find_centers(self, run: native.Run) -> None:
         corpus, strengths = self._corpus, self.probabilities_ * (1 if self._weights is None else self._weights)
-        order = np.flatnonzero(strengths > 0)
-        order = order[np.argsort(self.labels_[order], kind="stable")]
-        groups = np.split(order, np.cumsum(np.bincount(self.labels_[order])))[:-1]
+        members = np.flatnonzero(strengths > 0)
+        groups = split_by_label(members, self.labels_[members])
         if self.store_centers != "medoid":
             rows = corpus.items.data
             if not isinstance(rows, np.ndarray) or rows.ndim != 2 or rows.dtype.kind not in "biuf":

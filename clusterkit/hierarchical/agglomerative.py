@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import DistanceClusterer
-from clusterkit.base.estimator import as_sample_weight, check_n_clusters
+from clusterkit.base.estimator import WeightedClusterer, as_sample_weight, check_n_clusters
 from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.kernels.agglomeration import WITH_CENTERS, agglomerate, centered, check_method
 from clusterkit.kernels.corpus import Corpus
@@ -20,7 +20,7 @@ from clusterkit.kernels.parameters import ParameterError, check_flag, check_real
 from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 
 
-class AgglomerativeClustering(DistanceClusterer, Hierarchy):
+class AgglomerativeClustering(DistanceClusterer, Hierarchy, WeightedClusterer):
     """Merge the two closest clusters until few enough are left; a drop-in for scikit-learn's class.
 
     Parameters
@@ -106,10 +106,6 @@ class AgglomerativeClustering(DistanceClusterer, Hierarchy):
             self._corpus = corpus.own()
         return self
 
-    def fit_predict(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Indices:
-        """Fit, and return the rows' labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
-
     def predict(self, X: Data) -> Indices:
         """The label of each row's nearest fitted row."""
         return self._nearest_labels(X)
@@ -174,11 +170,8 @@ class AgglomerativeClustering(DistanceClusterer, Hierarchy):
             self.n_connected_components_ = count
             message = f"The number of connected components of the connectivity matrix is {count} > 1. Completing it."
             warnings.warn(message, UserWarning, stacklevel=4)
-            space, index = corpus.space(run), corpus.index(run)
             for part in range(count - 1):
-                gaps, nearest = native.make_cores(index, np.where(parts == part, np.arange(n), -1), run).place(
-                    space, np.inf, True, run
-                )
+                gaps, nearest = corpus.nearest_chosen(parts == part, run)
                 order = np.lexsort((gaps, parts))
                 closest = order[np.searchsorted(parts[order], np.arange(part + 1, count))]
                 edges.append(np.c_[closest, nearest[closest]][nearest[closest] >= 0])

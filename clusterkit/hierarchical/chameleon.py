@@ -13,6 +13,7 @@ from clusterkit.base.bisection import bisect
 from clusterkit.base.distance_based import DistanceClusterer
 from clusterkit.base.estimator import check_n_clusters
 from clusterkit.base.hierarchy import Hierarchy
+from clusterkit.base.labels import split_by_label
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.neighbors import find_nearest
 from clusterkit.kernels.parameters import check_integer, check_real
@@ -101,7 +102,7 @@ def _partition(graph: csr_array, most: float, least_parts: int) -> list[Indices]
 
     def add_pieces(rows: Indices) -> None:
         pieces = connected_components(graph[rows][:, rows], directed=False)[1]
-        for piece in np.split(rows[np.argsort(pieces, kind="stable")], np.cumsum(np.bincount(pieces))[:-1]):
+        for piece in split_by_label(rows, pieces):
             heapq.heappush(waiting, (-len(piece), piece[0], piece))
 
     add_pieces(np.arange(graph.shape[0]))

@@ -8,6 +8,7 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.base.coordinates import read_against
 from clusterkit.base.estimator import Seed, as_random_state, check_n_clusters
 from clusterkit.base.hierarchy import Hierarchy
+from clusterkit.base.labels import split_by_label
 from clusterkit.kernels.assignment import assign
 from clusterkit.kernels.hierarchy import cut
 from clusterkit.kernels.inputs import as_rows
@@ -83,14 +84,14 @@ class CURE(Hierarchy):
             sample = rows.values[chosen] - origin
             self.linkage_matrix_ = native.merge_along(*native.cure(sample, count, shrink, run), size, run)
             own = cut(self.linkage_matrix_, n_clusters=k)
-            members = np.split(np.argsort(own, kind="stable"), np.cumsum(np.bincount(own))[:-1])
+            members = split_by_label(np.arange(size), own)
             scattered = [native.scatter(sample[group], count, shrink) for group in members]
             self.representatives_ = np.concatenate(scattered) + origin
             self.representative_labels_ = np.repeat(np.arange(k), list(map(len, scattered)))
             leaves = np.empty(n, np.int64)
             if size < n:
                 labels = self.representative_labels_[assign(rows.values, self.representatives_, n_jobs=self.n_jobs)[0]]
-                others = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels, minlength=k))[:-1])
+                others = split_by_label(np.arange(n), labels, k)
                 for group, rest in zip(members, others, strict=True):
                     leaves[rest] = group[
                         knn(rows.values[chosen[group]], rows.values[rest], 1, n_jobs=self.n_jobs)[1][:, 0]

@@ -48,9 +48,8 @@ def agglomerate(
     """Equal rows merge first, and rows of weight 0 join their nearest other row at height 0."""
     hosts = None
     if weights is not None and not weights.all():
-        tags = np.where(weights > 0, np.arange(len(corpus)), -1)
-        hosts = native.make_cores(corpus.index(run), tags, run).place(corpus.space(run), np.inf, True, run)[1]
-        hosts = np.where(weights > 0, tags, np.where(hosts < 0, tags.max(), hosts))
+        nearest = corpus.nearest_chosen(present := weights > 0, run)[1]
+        hosts = np.where(present, np.arange(len(corpus)), np.where(nearest < 0, np.flatnonzero(present)[-1], nearest))
     elif isinstance(corpus.items, Rows) and method != "single" and min_samples == 1 and len(corpus) > 500:
         firsts, groups = native.group_equal_rows(corpus.items.values, run)
         hosts = firsts[groups] if len(firsts) < len(groups) else None

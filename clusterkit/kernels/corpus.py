@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.kernels.inputs import check_same_columns, column_names
+from clusterkit.kernels.inputs import check_has_rows, check_same_columns, column_names
 from clusterkit.kernels.metrics.metric import Items, Plan
 from clusterkit.kernels.metrics.names import make_metric
-from clusterkit.kernels.types import Data, MetricLike
+from clusterkit.kernels.types import Data, Floats, Indices, MetricLike
 
 
 class Search(NamedTuple):
@@ -41,9 +42,7 @@ class Corpus:
     def read(cls, X: Data, metric: MetricLike, params: Mapping[str, Any], run: native.Run) -> Self:
         corpus = cls(metric, params)
         corpus.items, corpus.columns = corpus.metric.read(X, "X", run), column_names(X)
-        if not len(corpus):
-            shape = corpus.items.shape
-            raise ValueError(f"X is empty: it has 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+        check_has_rows(corpus.items.shape, "X")
         corpus.metric.fit(corpus.items, run=run)
         return corpus
 
@@ -89,6 +88,11 @@ class Corpus:
             return Search(self.index(run, plan), None, len(self), plan)
         plan = self.metric.plan(self.items, queries)
         return Search(self.index(run, plan), self.metric.space(queries, plan, run), queries.shape[0], plan)
+
+    def nearest_chosen(self, chosen: NDArray[np.bool_], run: native.Run) -> tuple[Floats, Indices]:
+        """Each item's distance to the nearest chosen item, and that item; infinity and -1 if none is in reach."""
+        tags = np.where(chosen, np.arange(len(self)), -1)
+        return native.make_cores(self.index(run), tags, run).place(self.space(run), np.inf, True, run)
 
     def to_state(self) -> dict[str, Any]:
         """Plain data for a pickle."""

@@ -114,6 +114,16 @@ def check_same_columns(left: list[Any] | None, right: list[Any] | None, names: s
             raise ValueError(f"{names} have their columns in different orders: {here!r} stands against {there!r}.")
 
 
+def check_eager(X: Data, name: str) -> None:
+    if hasattr(X, "collect"):
+        raise TypeError(f"{name} is a lazy frame: call its collect method first.")
+
+
+def check_has_rows(shape: tuple[int, ...], name: str) -> None:
+    if shape[0] == 0:
+        raise ValueError(f"{name} is empty: it has 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+
+
 def check_unmasked(X: Data, name: str) -> None:
     masked = sys.modules.get("numpy.ma")  # Whoever holds a masked array has imported this.
     if masked and (masked.is_masked(X) or (isinstance(X, list | tuple) and masked.MaskedArray in set(map(type, X)))):
@@ -182,8 +192,7 @@ def as_weights(weights: Any, name: str, size: int, each: str = "row") -> Doubles
 def as_array(X: Data, name: str) -> NDArray[Any]:
     if type(X) is np.ndarray:
         return X
-    if hasattr(X, "collect"):
-        raise TypeError(f"{name} is a lazy frame: call its collect method first.")
+    check_eager(X, name)
     if hasattr(X, "columns"):
         _check_numeric_columns(X, name)
     check_unmasked(X, name)
@@ -209,8 +218,8 @@ def check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool = False) -
     if len(shape) != 2:
         advice = f" Reshape your data: {name}.reshape(-1, 1) is one column and {name}.reshape(1, -1) is one row."
         raise ValueError(f"{name} must be 2-D, rows by columns; got shape {shape}.{advice * (len(shape) < 2)}")
-    if shape[0] == 0 and not may_be_empty:
-        raise ValueError(f"{name} is empty: it has 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
+    if not may_be_empty:
+        check_has_rows(shape, name)
     if shape[1] == 0:
         raise ValueError(f"{name} is empty: it has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if max(shape) > MOST_IDS:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.kernels.inputs import check_shape, is_sparse
+from clusterkit.kernels.inputs import check_eager, check_shape, is_sparse
 from clusterkit.kernels.types import Data, Doubles, Indices
 
 _TIME = np.dtype("datetime64[us]")
@@ -110,8 +110,7 @@ def read_table(X: Data, name: str, *, may_be_empty: bool = False) -> Table:
     """From a frame, an array or nested lists. None, NaN, NaT and masked cells are gaps."""
     if is_sparse(X):
         raise TypeError(f"{name} is a sparse matrix, but a dense table is required: use {name}.toarray().")
-    if hasattr(X, "collect"):
-        raise TypeError(f"{name} is a lazy frame: call its collect method first.")
+    check_eager(X, name)
     if hasattr(X, "columns"):
         check_shape(X.shape, name, may_be_empty)
         return _read_frame(X, name)

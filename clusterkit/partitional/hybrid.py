@@ -10,7 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from clusterkit.base.coordinates import read_against
-from clusterkit.base.estimator import Seed, as_sample_weight, check_n_clusters, warn_of_unused_clusters
+from clusterkit.base.estimator import (
+    Seed,
+    WeightedClusterer,
+    as_sample_weight,
+    check_n_clusters,
+    warn_of_unused_clusters,
+)
 from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.kernels.hierarchy import cut, linkage
 from clusterkit.kernels.inputs import read_rows
@@ -20,7 +26,7 @@ from clusterkit.kernels.types import Data, Indices
 from clusterkit.partitional.kmeans import KMeans
 
 
-class HybridClustering(Hierarchy):
+class HybridClustering(Hierarchy, WeightedClusterer):
     """Cover the rows with many small k-means clusters, and join their centres by single linkage.
 
     A subcluster that straddles a gap bridges it.
@@ -79,10 +85,6 @@ class HybridClustering(Hierarchy):
             self.labels_ = self.subcluster_labels_[self.leaves_]
             warn_of_unused_clusters(int(used.sum()), k)
         return self
-
-    def fit_predict(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Indices:
-        """Fit, and return the rows' labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Data) -> Indices:
         """The cluster of each row's nearest subcluster."""

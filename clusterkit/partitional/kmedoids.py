@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import Seed
+from clusterkit.base.labels import split_by_label
 from clusterkit.kernels.parameters import check_choice, check_integer
 from clusterkit.kernels.types import Ids, MetricLike
 from clusterkit.partitional.medoid_model import MedoidModel, Problem
@@ -124,8 +125,7 @@ class KMedoids(MedoidModel):
             self.n_iter_ += 1
             before, labels = medoids.copy(), problem.assign(medoids)[0]
             labels[medoids] = np.arange(k)
-            order = rows[np.argsort(labels[rows], kind="stable")]
-            for j, members in enumerate(np.split(order, np.cumsum(np.bincount(labels[rows]))[:-1])):
+            for j, members in enumerate(split_by_label(rows, labels[rows])):
                 if not np.array_equal(members, settled[j]):
                     sums = native.distance_sums(space, members, None if weights is None else weights[members], run)
                     if sums.min() < sums[np.searchsorted(members, medoids[j])] * (1 - 1e-12):

@@ -9,7 +9,14 @@ from sklearn.utils import Tags
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import DistanceClusterer
-from clusterkit.base.estimator import Seed, as_random_state, as_sample_weight, check_n_clusters, warn_of_unused_clusters
+from clusterkit.base.estimator import (
+    Seed,
+    WeightedClusterer,
+    as_random_state,
+    as_sample_weight,
+    check_n_clusters,
+    warn_of_unused_clusters,
+)
 from clusterkit.kernels.metrics.precomputed import Distances
 from clusterkit.kernels.precision import in_dtype
 from clusterkit.kernels.runtime import allocate, running
@@ -47,7 +54,7 @@ class Problem(NamedTuple):
         return self.rows[generator.choice(len(self.rows), count, replace=False)]
 
 
-class MedoidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DistanceClusterer):
+class MedoidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DistanceClusterer, WeightedClusterer):
     n_clusters: int
     random_state: Seed
     medoid_indices_: Indices
@@ -72,10 +79,6 @@ class MedoidModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DistanceClu
             self._corpus = corpus.own() if given else corpus.holding(corpus.items.take(self.medoid_indices_))
             warn_of_unused_clusters(int(np.count_nonzero(np.bincount(labels, weights))), k)
         return self
-
-    def fit_predict(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Indices:
-        """Fit, and return the rows' labels."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Data) -> Indices:
         """The nearest medoid to each row; the lowest on a tie."""
