@@ -20,31 +20,46 @@ __version__ = "0.1.0"
 __all__ = [
     "CLARA",
     "CLARANS",
+    "COBWEB",
     "CURE",
     "DBSCAN",
     "DIANA",
     "HDBSCAN",
+    "ISODATA",
     "OPTICS",
     "PDDP",
+    "SOM",
     "AgglomerativeClustering",
     "Birch",
     "BisectingKMeans",
     "Chameleon",
+    "CompetitiveLearning",
+    "ConceptualClustering",
+    "ConstrainedKMeans",
+    "DynamicClustering",
+    "FuzzyCMeans",
+    "FuzzyCShells",
+    "GaussianMixture",
+    "GeneticClustering",
     "Genie",
     "Gower",
     "HybridClustering",
     "IncrementalDBSCAN",
     "KMeans",
+    "KMeans1D",
     "KMedoids",
     "KModes",
     "KPrototypes",
     "MSTClustering",
+    "MahalanobisKMeans",
     "MeanShift",
     "MiniBatchKMeans",
     "MutualNeighborClustering",
     "NearestNeighborClustering",
     "NeighborIndex",
+    "SymbolicClustering",
     "assign",
+    "category_utility",
     "cdist",
     "cut",
     "knn",
@@ -74,11 +89,26 @@ _LAZY = {
     "MutualNeighborClustering": "hierarchical.mutual_neighbors",
     "NearestNeighborClustering": "hierarchical.nearest_neighbor",
     "PDDP": "hierarchical.pddp",
+    "COBWEB": "model.cobweb",
+    "category_utility": "model.cobweb",
+    "CompetitiveLearning": "model.competitive",
+    "ConceptualClustering": "model.conceptual",
+    "DynamicClustering": "model.dynamic",
+    "FuzzyCMeans": "model.fuzzy_cmeans",
+    "FuzzyCShells": "model.fuzzy_cshells",
+    "GaussianMixture": "model.gaussian_mixture",
+    "MahalanobisKMeans": "model.mahalanobis",
+    "SOM": "model.som",
+    "SymbolicClustering": "model.symbolic",
     "BisectingKMeans": "partitional.bisecting_kmeans",
     "CLARA": "partitional.clara",
     "CLARANS": "partitional.clarans",
+    "ConstrainedKMeans": "partitional.constrained",
+    "GeneticClustering": "partitional.genetic",
     "HybridClustering": "partitional.hybrid",
+    "ISODATA": "partitional.isodata",
     "KMeans": "partitional.kmeans",
+    "KMeans1D": "partitional.kmeans_1d",
     "KMedoids": "partitional.kmedoids",
     "MiniBatchKMeans": "partitional.minibatch_kmeans",
 }
@@ -101,16 +131,30 @@ if TYPE_CHECKING:
     from clusterkit.hierarchical.mutual_neighbors import MutualNeighborClustering
     from clusterkit.hierarchical.nearest_neighbor import NearestNeighborClustering
     from clusterkit.hierarchical.pddp import PDDP
+    from clusterkit.model.cobweb import COBWEB, category_utility
+    from clusterkit.model.competitive import CompetitiveLearning
+    from clusterkit.model.conceptual import ConceptualClustering
+    from clusterkit.model.dynamic import DynamicClustering
+    from clusterkit.model.fuzzy_cmeans import FuzzyCMeans
+    from clusterkit.model.fuzzy_cshells import FuzzyCShells
+    from clusterkit.model.gaussian_mixture import GaussianMixture
+    from clusterkit.model.mahalanobis import MahalanobisKMeans
+    from clusterkit.model.som import SOM
+    from clusterkit.model.symbolic import SymbolicClustering
     from clusterkit.partitional.bisecting_kmeans import BisectingKMeans
     from clusterkit.partitional.clara import CLARA
     from clusterkit.partitional.clarans import CLARANS
+    from clusterkit.partitional.constrained import ConstrainedKMeans
+    from clusterkit.partitional.genetic import GeneticClustering
     from clusterkit.partitional.hybrid import HybridClustering
+    from clusterkit.partitional.isodata import ISODATA
     from clusterkit.partitional.kmeans import KMeans
+    from clusterkit.partitional.kmeans_1d import KMeans1D
     from clusterkit.partitional.kmedoids import KMedoids
     from clusterkit.partitional.minibatch_kmeans import MiniBatchKMeans
 else:
 
-    def __getattr__(name: str) -> type:
+    def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'clusterkit' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"clusterkit.{_LAZY[name]}"), name)

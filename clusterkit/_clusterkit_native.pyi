@@ -225,7 +225,7 @@ def sparse_space(
 ) -> Space: ...
 def bit_space(words: NDArray[np.uint64], form: GapForm, divisor: float, dtype: np.dtype[Any], /) -> Space: ...
 def sphere_space(places: _Doubles, degrees: bool, radius: float, run: Run, /) -> Space: ...
-def nearest_among(space: Space, items: _Ids, run: Run, /) -> tuple[_Ids, _Floats]: ...
+def nearest_among(queries: Space, space: Space, groups: _Ids, run: Run, /) -> tuple[_Ids, _Floats]: ...
 def build_medoids(
     space: Space, items: _Ids | None, weights: _Doubles | None, candidates: _Ids, medoids: _Ids, run: Run, /
 ) -> None: ...
@@ -309,3 +309,114 @@ def scatter(rows: _Doubles, count: int, shrink: float, /) -> _Doubles: ...
 def grow_feature_tree(
     points: Points, records: _Doubles, branching: int, threshold: float, most_leaves: int, run: Run, /
 ) -> tuple[_Doubles, float]: ...
+
+class Rule(Enum):
+    CHEAPEST = 0
+    SOFTMAX = 1
+    FUZZY = 2
+
+class Order(Enum):
+    MEANS = 1
+    SQUARES = 2
+    PRODUCTS = 3
+
+class Components:
+    def __init__(self, *parts: _Doubles | None) -> None: ...  # Centres, factors, scales, offsets and radii.
+
+class Lift: ...
+
+def shell_lift(centers: _Doubles, factors: _Doubles | None, radii: _Doubles, /) -> Lift: ...
+def assign_to_components(
+    points: Points,
+    weights: _Doubles | None,
+    components: Components,
+    rule: Rule,
+    m: float,
+    out: _Doubles | None,
+    run: Run,
+    /,
+) -> tuple[float, _Ids, _Doubles]: ...
+def gather_moments(
+    points: Points,
+    weights: _Doubles | None,
+    components: Components | None,
+    rule: Rule,
+    m: float,
+    labels: _Ids | None,
+    order: Order,
+    anchors: _Doubles,
+    lift: Lift | None,
+    previous: Components | None,
+    tol: float,
+    run: Run,
+    /,
+) -> tuple[float, bool, _Doubles, _Doubles, _Doubles]: ...
+def squares_to_centers(points: Points, centers: _Floats, labels: _Ids, run: Run, /) -> _Floats: ...
+def train_units(
+    points: Points,
+    weights: _Doubles | None,
+    rows: _Ids,
+    units: _Doubles,
+    wins: _Doubles,
+    rate: tuple[float, float],
+    conscience: bool,
+    positions: _Doubles | None,
+    sigma: tuple[float, float],
+    run: Run,
+    /,
+) -> None: ...
+def count_overlaps(population: _Ids, matings: _Ids, k: int, run: Run, /) -> _Doubles: ...
+def breed(
+    points: Points,
+    weights: _Doubles | None,
+    population: _Ids,
+    matings: _Ids,
+    renamings: _Ids,
+    mutations: _Ids,
+    lloyd_step: bool,
+    out: _Ids,
+    run: Run,
+    /,
+) -> _Doubles: ...
+def assign_within_bounds(
+    points: Points, rows: _Ids, centers: _Floats, least: _Indices, most: _Indices, prices: _Doubles, run: Run, /
+) -> _Ids: ...
+def place_groups(
+    costs: _Doubles,
+    sizes: _Indices,
+    rivals: _Ids,
+    starts: _Indices,
+    least: int,
+    most: int,
+    free_rows: int,
+    gently: bool,
+    sweeps: int,
+    seed: int,
+    labels: _Ids,
+    run: Run,
+    /,
+) -> tuple[bool, _Doubles]: ...
+def count_below(breaks: _Doubles, values: _Floats, run: Run, /) -> _Ids: ...
+def kmeans_1d(values: _Doubles, weights: _Doubles | None, k: int, run: Run, /) -> tuple[_Indices, _Doubles, float]: ...
+
+_Flags: TypeAlias = NDArray[np.bool_]
+_Symbolic: TypeAlias = tuple[_Doubles, _Doubles, NDArray[np.uint64]]
+
+class Cobweb:
+    def __init__(self, numeric: int, acuity: float, /) -> None: ...
+    def insert(self, values: _Ids, numbers: _Doubles, run: Run, /) -> None: ...
+    def predict(self, values: _Ids, numbers: _Doubles, run: Run, /) -> _Indices: ...
+    def labels(self, run: Run, /) -> _Indices: ...
+    def utility(self, run: Run, /) -> float: ...
+    def save(self, run: Run, /) -> tuple[_Ids, _Indices, _Indices, _Ids, _Doubles, _Ids]: ...
+    def restore(self, *saved: NDArray[Any]) -> None: ...
+
+def category_utility(
+    values: _Ids, numbers: _Doubles, labels: _Indices, k: int, acuity: float, run: Run, /
+) -> float: ...
+def grow_conjunctions(rows: _Ids, starts: _Indices, ordered: _Flags, conjunctions: _Flags, run: Run, /) -> None: ...
+def match_conjunctions(rows: _Ids, conjunctions: _Flags, run: Run, /) -> _Ids: ...
+def merge_symbolic(objects: _Symbolic, ranges: _Doubles, word_ends: _Indices, run: Run, /) -> _Edges: ...
+def nearest_symbolic(
+    objects: _Symbolic, queries: _Symbolic, ranges: _Doubles, word_ends: _Indices, run: Run, /
+) -> _Ids: ...

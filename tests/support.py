@@ -101,3 +101,17 @@ def check_searches(D, X, queries, k, radius, metric="euclidean", **options):
 def pickled_modules(value):
     words = {argument for _, argument, _ in pickletools.genops(pickle.dumps(value)) if isinstance(argument, str)}
     return {word for word in words if word.startswith("clusterkit")}
+
+
+def slanted(n=400):
+    """Two long, parallel clusters that k-means cuts across, and their labels."""
+    truth = np.arange(n) % 2
+    return (rng().normal(size=(n, 2)) * [2, 0.1] + truth[:, None] * [2.5, 2]) @ [[0.8, 0.6], [-0.6, 0.8]], truth
+
+
+def squared_error(X, labels, weights=None):
+    weights = np.ones(len(X)) if weights is None else weights
+    groups = [
+        (X[rows], weights[rows]) for label in np.unique(labels) if (rows := (labels == label) & (weights > 0)).any()
+    ]
+    return sum(w @ ((part - np.average(part, 0, w)) ** 2).sum(axis=1) for part, w in groups)

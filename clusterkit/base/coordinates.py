@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,14 @@ from clusterkit.kernels.metrics.numeric import inverse_norms
 from clusterkit.kernels.precision import DOUBLE, result_dtype, working_dtype
 from clusterkit.kernels.runtime import allocate
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids
+
+
+class Partition(NamedTuple):
+    centers: Floats
+    labels: Ids
+    squared_error: float
+    steps: int
+    used: int  # Clusters that have a row of positive weight.
 
 
 class Coordinates:
@@ -56,6 +64,32 @@ class Coordinates:
         if isinstance(self.rows, SparseRows):
             return centers.toarray()
         return centers if self._scales is None else (centers * self._scales[chosen, None]).astype(self.dtype)
+
+    def draw_rows(self, k: int, weights: Doubles | None, random: np.random.RandomState) -> NDArray[np.integer]:
+        """k different rows, by weight. This and `spread_rows` take the same draws as scikit-learn's starts do."""
+        chances = np.full(self.size, 1 / self.size) if weights is None else weights / weights.sum()
+        return random.choice(self.size, k, replace=False, p=chances)
+
+    def spread_rows(self, k: int, weights: Doubles | None, random: np.random.RandomState) -> Ids:
+        """By greedy k-means++."""
+        first, others = random.random_sample(), random.random_sample((k - 1, 2 + int(math.log(k))))
+        return native.kmeans_plus_plus(self.points, weights, first, others, self.run)
+
+    def kmeans(self, start: Floats, weights: Doubles | None, max_iter: int = 300, tol: float = 1e-4) -> Partition:
+        """By Lloyd's algorithm."""
+        centers = start.astype(self.dtype, order="C")
+        return Partition(centers, *native.lloyd(self.points, weights, centers, max_iter, tol, self.spherical, self.run))
+
+    def means(self, centers: Floats, weights: Doubles | None) -> tuple[Doubles, Doubles]:
+        """The mean and the weight of the rows that are nearest to each centre. One that has none stays."""
+        means, masses = centers.astype(DOUBLE, order="C"), np.zeros(len(centers))
+        rows = np.arange(self.size, dtype=np.int32)
+        native.minibatch_step(self.points, weights, rows, self.spherical, means, masses, self.run.quiet())
+        return means, masses
+
+    def squares(self, centers: Floats, labels: Ids) -> Floats:
+        """Each row's squared distance to the centre that labels it."""
+        return native.squares_to_centers(self.points, self._typed(centers), labels, self.run)
 
     def labels(self, centers: Floats) -> Ids:
         return native.nearest_centers(self.points, self._typed(centers), False, self.run)[0]

@@ -1,5 +1,6 @@
 """The base of every estimator."""
 
+import math
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -63,6 +64,11 @@ class Clusterer(ClusterMixin, BaseEstimator):
             self.__dict__ = before
             raise
 
+    def _forget_fit(self) -> None:
+        """For a model whose fitted attributes depend on its parameters."""
+        for name in [name for name in vars(self) if name.endswith("_") or name in ("_corpus", "_components")]:
+            delattr(self, name)
+
     def _copy_with(self, params: Mapping[str, Any], allowed: Collection[str]) -> Self:
         """A model that shares this one's fitted state, with other values for some `allowed` parameters."""
         self._check_fitted("labels_")
@@ -104,11 +110,17 @@ def as_sample_weight(sample_weight: Any, size: int) -> Doubles | None:
     return None if sample_weight is None else as_weights(sample_weight, "sample_weight", size)
 
 
-def check_n_clusters(n_clusters: Any, n: int, weights: Doubles | None = None) -> int:
-    if (k := check_integer(n_clusters, "n_clusters")) > n:
-        raise ValueError(f"n_samples={n} should be >= n_clusters={k}.")
+def scaled_weights(weights: Doubles | None) -> tuple[Doubles | None, float]:
+    """The weights over a power of two, which changes no digit and keeps weighted sums in range; and that power."""
+    scale = 1.0 if weights is None else math.ldexp(1, math.frexp(weights.max())[1])
+    return None if weights is None else weights / scale, scale
+
+
+def check_n_clusters(n_clusters: Any, n: int, weights: Doubles | None = None, name: str = "n_clusters") -> int:
+    if (k := check_integer(n_clusters, name)) > n:
+        raise ValueError(f"n_samples={n} should be >= {name}={k}.")
     if weights is not None and k > (present := np.count_nonzero(weights)):
-        raise ValueError(f"n_clusters={k} is more than the {present} rows whose sample_weight is above zero.")
+        raise ValueError(f"{name}={k} is more than the {present} rows whose sample_weight is above zero.")
     return k
 
 
@@ -120,6 +132,10 @@ def warn_of_unused_clusters(used: int, n_clusters: int) -> None:
             ConvergenceWarning,
             stacklevel=3,
         )
+
+
+def count_used(labels: NDArray[np.integer], weights: Doubles | None = None) -> int:
+    return int(np.count_nonzero(np.bincount(labels, weights)))
 
 
 def as_random_state(seed: Seed) -> np.random.RandomState:

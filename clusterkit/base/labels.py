@@ -1,11 +1,36 @@
-"""From labels to the rows that have them."""
+"""Labels, and the rows that have them."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clusterkit import _clusterkit_native as native
+from clusterkit.kernels.tables import read_table
+from clusterkit.kernels.types import Doubles, Ids, Indices
+
 
 def split_by_label(rows: NDArray[Any], labels: NDArray[Any], count: int = 0) -> list[NDArray[Any]]:
     """The rows of each label from 0, in their given order; of at least `count` labels. There is one label a row."""
     return np.split(rows[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels, minlength=count)))[:-1]
+
+
+def present_rows(n: int, weights: Doubles | None) -> Ids:
+    """Those of positive weight."""
+    return np.arange(n, dtype=np.int32) if weights is None else np.flatnonzero(weights).astype(np.int32)
+
+
+def read_labels(labels: Any, n: int) -> tuple[Indices, list[Any]]:
+    """Labels of any kind, one for each of n rows, as places among their sorted names; and those names.
+
+    Noise, which is -1 or a gap, stays -1.
+    """
+    array = np.asarray(labels, object if isinstance(labels, list | tuple) else None)
+    if array.shape != (n,):
+        raise ValueError(f"labels must have one value for each row, shape ({n},); got shape {array.shape}.")
+    found, places = read_table(array[:, None], "labels").factorize(0, native.Run(0, None))
+    names = sorted(
+        (name for name in found if name is not None and name != -1), key=lambda name: (isinstance(name, str), name)
+    )
+    numbers = {name: number for number, name in enumerate(names)}
+    return np.array([numbers.get(name, -1) for name in found], np.int64)[places], names

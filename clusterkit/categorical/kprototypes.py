@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clusterkit.base.estimator import Seed
+from clusterkit.base.table_model import numeric_keys
 from clusterkit.categorical.prototype_model import PrototypeModel
 from clusterkit.kernels.parameters import check_flag, check_real
 from clusterkit.kernels.tables import Table
@@ -68,23 +69,11 @@ class KPrototypes(PrototypeModel):
 
     def _learn_numbers(self, table: Table, weights: Doubles | None) -> None:
         check_flag(self.scale, "scale")
-        keys = list(table.columns)
-        by_place = dict(enumerate(keys)) | {key: key for key in keys}
-        given = (
-            []
-            if self.categorical is None
-            else [self.categorical]
-            if np.isscalar(self.categorical)
-            else list(self.categorical)
-        )
-        if unknown := [each for each in given if each not in by_place or isinstance(each, bool | np.bool_)]:
-            raise ValueError(f"categorical must list column names or places; X has no column {unknown[0]!r}.")
         self._scales, variances = {}, []
-        for key, column in table.columns.items():
-            if column.kind in ("interval", "date") and key not in (by_place[each] for each in given):
-                mean, deviation = _moments(table.numbers(key, column.kind == "date"), weights)
-                self._scales[key] = mean, deviation if self.scale and deviation else 1
-                variances += [1 if self.scale else deviation**2] * (deviation > 0)
+        for key in numeric_keys(table, self.categorical):
+            mean, deviation = _moments(table.numbers(key, key in self._times), weights)
+            self._scales[key] = mean, deviation if self.scale and deviation else 1
+            variances += [1 if self.scale else deviation**2] * (deviation > 0)
         default = float(np.mean(variances)) / 2 if variances else 1
         self.gamma_ = self._gamma = default if self.gamma is None else check_real(self.gamma, "gamma")
 

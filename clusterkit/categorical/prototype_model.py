@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import Tags
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import (
@@ -14,11 +13,13 @@ from clusterkit.base.estimator import (
     as_random_state,
     as_sample_weight,
     check_n_clusters,
+    count_used,
     warn_of_unused_clusters,
 )
+from clusterkit.base.table_model import TableClusterer, check_squares, encode
 from clusterkit.kernels.parameters import check_choice, check_integer
 from clusterkit.kernels.runtime import check_memory, running
-from clusterkit.kernels.tables import Table, numbering, read_table, side_by_side
+from clusterkit.kernels.tables import Table, read_table, side_by_side
 from clusterkit.kernels.types import Data, Doubles, Ids
 
 _MOST = 2**15 - 2  # Categories in a column, and columns of them.
@@ -29,7 +30,7 @@ class _Mixed(NamedTuple):
     numbers: Doubles
 
 
-class PrototypeModel(WeightedClusterer):
+class PrototypeModel(TableClusterer, WeightedClusterer):
     n_clusters: int
     init: str | ArrayLike
     n_init: int
@@ -51,12 +52,9 @@ class PrototypeModel(WeightedClusterer):
             random = as_random_state(self.random_state)
             check_integer(self.n_init, "n_init")
             check_integer(self.max_iter, "max_iter")
-            table = read_table(X, "X")
-            self._check_columns(X, table.shape, remember=True)
+            table = self._read_training(X)
             weights = as_sample_weight(sample_weight, table.shape[0])
             k = check_n_clusters(self.n_clusters, table.shape[0], weights)
-            self._keys, self._named = list(table.columns), table.named
-            self._times = [key for key, column in table.columns.items() if column.kind == "date"]
             self._learn_numbers(table, weights)
             self._levels = {key: [] for key in self._keys if key not in self._scales}
             columns = self._encode(table, run, learn=True)
@@ -74,43 +72,29 @@ class PrototypeModel(WeightedClusterer):
                     least, self._centers, self.labels_, self.n_iter_ = cost, tuple(centers), labels, steps
             self.inertia_ = least
             self.cluster_centers_ = self._decode(table)
-            warn_of_unused_clusters(int(np.count_nonzero(np.bincount(self.labels_, weights))), k)
+            warn_of_unused_clusters(count_used(self.labels_, weights), k)
         return self
 
     def predict(self, X: Data) -> Ids:
         """The cheapest centre for each row; the lowest on a tie. An unseen category matches none."""
         self._check_fitted("labels_")
         with running(self.n_jobs) as run:
-            table = read_table(X, "X")
-            if not (table.named and self._named) and table.shape[1] != len(self._keys):
-                self._check_columns(np.empty((0, table.shape[1])), table.shape, remember=False)
+            points = native.MixedPoints(*self._encode(self._read_new(X), run), self._gamma, run)
             codes, numbers = self._centers
-            points = native.MixedPoints(*self._encode(table.matched(self._keys, self._named), run), self._gamma, run)
             return points.assign(codes.copy(), numbers.copy(), run)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.categorical = tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
 
     def _encode(self, table: Table, run: native.Run, learn: bool = False) -> _Mixed:
         """Column by column."""
         n = table.shape[0]
         columns = _Mixed(np.empty((len(self._levels), n), np.int16), np.empty((len(self._scales), n)))
         for codes, (key, levels) in zip(columns.codes, self._levels.items(), strict=True):
-            found, places = table.factorize(key, run)
-            if learn:
-                levels += [level for level in found if level is not None]
-                if max(len(levels), len(self._levels)) > _MOST:
-                    raise ValueError(
-                        f"Column {key!r} has {len(levels):,} categories; the limit is {_MOST:,}, in as many columns."
-                    )
-            known = numbering(levels) | {None: -1}
-            np.array([known.get(level, len(levels)) for level in found], np.int16).take(places, out=codes)
+            codes[:] = encode(table, key, levels, run, learn)
+            if max(len(levels), len(self._levels)) > _MOST:
+                raise ValueError(
+                    f"Column {key!r} has {len(levels):,} categories; the limit is {_MOST:,}, in as many columns."
+                )
         for numbers, (key, (mean, unit)) in zip(columns.numbers, self._scales.items(), strict=True):
-            numbers[:] = (table.numbers(key, key in self._times) - mean) / unit
-            if (np.abs(numbers) > 1e140).any():
-                raise ValueError(f"Column {key!r} of {table.name} has values whose squares would overflow float64.")
+            numbers[:] = check_squares((table.numbers(key, key in self._times) - mean) / unit, key, table)
         return columns
 
     def _decode(self, table: Table) -> NDArray[Any]:

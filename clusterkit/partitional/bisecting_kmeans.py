@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
+from clusterkit.base.centroid_model import CentroidModel
 from clusterkit.base.divisive import Division, Split, divide
 from clusterkit.base.estimator import Seed, as_random_state, warn_of_unused_clusters
 from clusterkit.base.hierarchy import Hierarchy
-from clusterkit.kernels.parameters import ParameterError, check_choice, check_flag, check_integer
+from clusterkit.base.seeded import Init
+from clusterkit.kernels.parameters import ParameterError, check_choice, check_flag, check_integer, check_real
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Ids, Indices
-from clusterkit.partitional.centroid_model import CentroidModel, Init
 
 
 class BisectingKMeans(CentroidModel, Hierarchy):
@@ -83,7 +84,9 @@ class BisectingKMeans(CentroidModel, Hierarchy):
                     "init must be 'random', 'k-means++' or a callable, since every split needs a start."
                 )
             random = as_random_state(self.random_state)
-            data, weights, _ = self._read_training(X, sample_weight, run)
+            check_integer(self.max_iter, "max_iter")
+            check_real(self.tol, "tol")
+            data, weights, _ = self._read_rows(X, sample_weight, run)
             centers = {0: data.as_centers(np.argmax([1] if weights is None else weights, keepdims=True))}
             errors = {0: native.lloyd(data.points, weights, centers[0], 1, 0, data.spherical, run.quiet())[1]}
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import Seed
+from clusterkit.base.members import Problem
 from clusterkit.kernels.parameters import check_integer
 from clusterkit.kernels.types import Ids, MetricLike
-from clusterkit.partitional.medoid_model import MedoidModel, Problem
+from clusterkit.partitional.medoid_model import MedoidModel
 
 
 class CLARANS(MedoidModel):

@@ -1,15 +1,14 @@
 """k-means by Lloyd's algorithm."""
 
-import math
 from typing import Self
 
 from numpy.typing import ArrayLike
 
-from clusterkit import _clusterkit_native as native
-from clusterkit.base.estimator import Seed, as_random_state, warn_of_unused_clusters
-from clusterkit.kernels.parameters import check_choice, check_flag
+from clusterkit.base.centroid_model import CentroidModel
+from clusterkit.base.estimator import Seed, as_random_state, scaled_weights, warn_of_unused_clusters
+from clusterkit.base.seeded import Init
+from clusterkit.kernels.parameters import check_choice, check_flag, check_integer, check_real
 from clusterkit.kernels.types import Data
-from clusterkit.partitional.centroid_model import CentroidModel, Init
 
 
 class KMeans(CentroidModel):
@@ -82,20 +81,13 @@ class KMeans(CentroidModel):
             check_flag(self.copy_x, "copy_x")
             check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
             random = as_random_state(self.random_state)
-            data, weights, start = self._read_training(X, sample_weight, run)
-            scale = 1.0
-            if weights is not None:  # A power of two changes no digit, and keeps the weighted sums in range.
-                scale = math.ldexp(1, math.frexp(weights.max())[1])
-                weights = weights / scale
-            least = math.inf
-            for _ in range(self._count_starts(start is not None, 10)):
-                centers = self._draw_start(data, weights, start, random)
-                labels, error, iterations, used = native.lloyd(
-                    data.points, weights, centers, self.max_iter, self.tol, data.spherical, run
-                )
-                if error < least * (1 - 1e-12):  # Rounding alone does not make a start better.
-                    least, most_used = error, used
-                    self.cluster_centers_, self.labels_, self.n_iter_ = centers, labels, iterations
-            self.inertia_ = self._inertia(least * scale)
-            warn_of_unused_clusters(most_used, self.n_clusters)
+            check_integer(self.max_iter, "max_iter")
+            check_real(self.tol, "tol")
+            data, weights, start = self._read_rows(X, sample_weight, run)
+            weights, scale = scaled_weights(weights)
+            self.cluster_centers_, self.labels_, error, self.n_iter_, used = self._best_kmeans(
+                data, weights, start, random, self.max_iter, self.tol, 1
+            )
+            self.inertia_ = self._inertia(error * scale)
+            warn_of_unused_clusters(used, self.n_clusters)
         return self

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
+from clusterkit.base.alternation import alternate
 from clusterkit.base.estimator import Seed
-from clusterkit.base.labels import split_by_label
+from clusterkit.base.members import Members, Problem
 from clusterkit.kernels.parameters import check_choice, check_integer
 from clusterkit.kernels.types import Ids, MetricLike
-from clusterkit.partitional.medoid_model import MedoidModel, Problem
+from clusterkit.partitional.medoid_model import MedoidModel
 
 _RUN = 16  # Neighbouring rows of a sample, which share their cache lines in a matrix.
 
@@ -94,46 +95,22 @@ class KMedoids(MedoidModel):
         return medoids
 
     def _start(self, problem: Problem) -> Ids:
-        space, weights, rows, k, random, run = problem
         if not isinstance(self.init, str):
-            given = np.asarray(self.init)
-            if given.shape != (k,) or given.dtype.kind not in "iu" or len(np.intersect1d(given, rows)) < k:
-                raise ValueError(
-                    f"init must be {k} different row numbers below {len(space)}, of rows that have weight."
-                )
-            return given.astype(np.int32)
+            return problem.given(self.init)
         init = check_choice(self.init, "init", ("auto", "build", "k-medoids++", "random"))
-        if init == "random":
-            return problem.draw(k)
-        medoids = np.zeros(k, np.int32)
         if init == "build" or (init == "auto" and self.method == "pam"):
-            native.build_medoids(space, problem.served, weights, rows, medoids, run)
+            medoids = np.zeros(problem.k, np.int32)
+            native.build_medoids(problem.space, problem.served, problem.weights, problem.rows, medoids, problem.run)
             return medoids
-        chances, nearest = np.ones(len(space)) if weights is None else weights.copy(), np.full(len(space), np.inf)
-        for j in range(k):
-            ends = np.cumsum(masses if j and (masses := chances * nearest).any() else chances)
-            medoids[j] = np.searchsorted(ends, random.random_sample() * np.nextafter(ends[-1], 0), "right")
-            chances[medoids[j]] = 0
-            np.minimum(nearest, problem._replace(run=run.quiet()).nearest(medoids[j : j + 1])[1], out=nearest)
-        return medoids
+        return problem.draw(problem.k) if init == "random" else problem.spread()
 
     def _alternate(self, problem: Problem, medoids: Ids) -> Ids:
-        space, weights, rows, k, _, run = problem
-        settled = [rows[:0]] * k
         self.n_iter_ = 0
-        while self.n_iter_ < self.max_iter:
-            self.n_iter_ += 1
-            before, labels = medoids.copy(), problem.assign(medoids)[0]
-            labels[medoids] = np.arange(k)
-            for j, members in enumerate(split_by_label(rows, labels[rows])):
-                if not np.array_equal(members, settled[j]):
-                    sums = native.distance_sums(space, members, None if weights is None else weights[members], run)
-                    if sums.min() < sums[np.searchsorted(members, medoids[j])] * (1 - 1e-12):
-                        medoids[j] = members[sums.argmin()]
-                    settled[j] = members
-            if np.array_equal(before, medoids):
-                break
-        return medoids
+        if self.max_iter == 0:
+            return medoids
+        outcome = alternate(Members(problem, 1), medoids[:, None], self.max_iter, problem.run)
+        self.n_iter_ = len(outcome.costs)
+        return outcome.state[:, 0]
 
 
 def _cached(space: native.Space, run: native.Run) -> native.Space:

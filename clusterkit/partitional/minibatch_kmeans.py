@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
+from clusterkit.base.centroid_model import CentroidModel
 from clusterkit.base.coordinates import Coordinates
-from clusterkit.base.estimator import Seed, as_random_state, as_sample_weight, warn_of_unused_clusters
+from clusterkit.base.estimator import Seed, as_random_state, as_sample_weight, count_used, warn_of_unused_clusters
+from clusterkit.base.seeded import Init
 from clusterkit.kernels.inputs import Rows
 from clusterkit.kernels.parameters import check_flag, check_integer, check_real
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids
-from clusterkit.partitional.centroid_model import CentroidModel, Init
 
 
 class MiniBatchKMeans(CentroidModel):
@@ -93,7 +94,9 @@ class MiniBatchKMeans(CentroidModel):
         with self._fitting() as run:
             self._check_batch_parameters()
             self._random = random = as_random_state(self.random_state)
-            data, weights, start = self._read_training(X, sample_weight, run)
+            check_integer(self.max_iter, "max_iter")
+            check_real(self.tol, "tol")
+            data, weights, start = self._read_rows(X, sample_weight, run)
             population = _Population(data.size, weights)
             sample = population.sample(random, self._sample_size(population))
             starts = [
@@ -127,7 +130,9 @@ class MiniBatchKMeans(CentroidModel):
                 dtype = centers.dtype
             else:
                 self._random = as_random_state(self.random_state)
-                data, weights, start = self._read_training(X, sample_weight, run)
+                check_integer(self.max_iter, "max_iter")
+                check_real(self.tol, "tol")
+                data, weights, start = self._read_rows(X, sample_weight, run)
                 population = _Population(data.size, weights)
                 self._begin(self._draw_sampled_start(data, population, start), population)
                 dtype = data.dtype
@@ -150,7 +155,7 @@ class MiniBatchKMeans(CentroidModel):
 
     def _check_distinct_rows(self, data: Coordinates, weights: Doubles | None) -> None:
         """Batches can leave a centre unused on any data, so the rows are counted before they are blamed."""
-        used = int(np.count_nonzero(np.bincount(self.labels_, weights)))
+        used = count_used(self.labels_, weights)
         if used < self.n_clusters:
             marks = data.distances(self.cluster_centers_[:4], self.n_jobs)
             marks = (marks if weights is None else marks[weights > 0]).astype(float)

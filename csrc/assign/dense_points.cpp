@@ -18,6 +18,10 @@ class DensePoints final : public Points<T> {
         std::transform(rows_[row], rows_[row + 1], out, [=](T value) { return value * scale; });
     }
 
+    const T* dense_rows(Range rows, T* scratch) const override {
+        return scales_ ? Points<T>::dense_rows(rows, scratch) : rows_[rows.begin];
+    }
+
     bool same_row(Index a, Index b) const override {
         const double left = scales_ ? scales_[a] : 1, right = scales_ ? scales_[b] : 1;
         return std::equal(rows_[a], rows_[a + 1], rows_[b], [=](T x, T y) { return T(x * left) == T(y * right); });

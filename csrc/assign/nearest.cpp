@@ -37,6 +37,18 @@ void nearest_centers(const Points<T>& points, Selection rows, Matrix<const T> ce
 }
 
 template <class T>
+void squares_to_centers(const Points<T>& points, Matrix<const T> centers, const Id* labels, T* squares,
+                        const Context& context) {
+    const double reach = extent<T>({centers.data, centers[centers.rows]}, context).largest;
+    const auto screen = points.screen(1, reach, default_precision(points.dimension()), context);
+    screen->set_centers(centers);
+    parallel_ranges(context, points.size(), grain_for(points.row_length() / 2 + 10), [&](Range rows, int worker) {
+        for (Index first = rows.begin; first < rows.end; first += kTile)
+            screen->exact(Range{first, std::min(rows.end, first + kTile)}, labels + first, squares + first, worker);
+    });
+}
+
+template <class T>
 void nearest_items(const Space<T>& queries, const Space<T>& centers, Id* labels, T* distances, const Context& context) {
     const auto* const dense = dynamic_cast<const DenseSpace<T>*>(&queries);
     if (!dense || !dense->euclidean() || queries.size() == 0) {
@@ -53,6 +65,7 @@ void nearest_items(const Space<T>& queries, const Space<T>& centers, Id* labels,
 
 #define INSTANTIATE(T)                                                                                    \
     template void nearest_centers(const Points<T>&, Selection, Matrix<const T>, Id*, T*, const Context&); \
+    template void squares_to_centers(const Points<T>&, Matrix<const T>, const Id*, T*, const Context&);   \
     template void nearest_items(const Space<T>&, const Space<T>&, Id*, T*, const Context&);
 INSTANTIATE(float)
 INSTANTIATE(double)

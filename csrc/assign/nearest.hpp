@@ -13,7 +13,12 @@ template <class T>
 void nearest_centers(const Points<T>& points, Selection rows, Matrix<const T> centers, Id* labels, T* squares,
                      const Context& context);
 
-/// The same for any space: the nearest item of `centers` to each item of `queries`, and its distance.
+/// Each row's squared distance to the centre that labels it.
+template <class T>
+void squares_to_centers(const Points<T>& points, Matrix<const T> centers, const Id* labels, T* squares,
+                        const Context& context);
+
+/// For any space: the nearest item of `centers` to each item of `queries`, and its distance.
 template <class T>
 void nearest_items(const Space<T>& queries, const Space<T>& centers, Id* labels, T* distances, const Context& context);
 

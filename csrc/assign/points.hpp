@@ -49,6 +49,11 @@ class Points {
     virtual Index row_length() const = 0;
 
     virtual void copy_row(Index row, T* out) const = 0;
+    /// Some consecutive rows, where they lie or else written to `scratch`.
+    virtual const T* dense_rows(Range rows, T* scratch) const {
+        for (Index i = rows.begin; i < rows.end; ++i) copy_row(i, scratch + (i - rows.begin) * dimension_);
+        return scratch;
+    }
     virtual bool same_row(Index a, Index b) const = 0;
 
     /// Writes the point from which to measure rows that lie near `row`: the row itself, or zero if they are sparse.

@@ -34,6 +34,24 @@ Matrix<const T> as_matrix(const Array<T>& array) {
     return {array.data(), array.shape(0), array.shape(1)};
 }
 
+template <class T>
+Matrix<const T> as_centers(const Array<T>& array, Index dimension) {
+    const Matrix<const T> centers = as_matrix(array);
+    require(centers.rows > 0 && centers.columns == dimension, "the centres do not match the rows");
+    return centers;
+}
+
+template <class T>
+Span<const T> as_span(const Array<T>& array) {
+    return {array.data(), std::size_t(array.size())};
+}
+
+/// Whether every value is at least `begin` and below `end`.
+template <class T>
+bool all_within(const Array<T>& array, Index begin, Index end) {
+    return std::ranges::all_of(as_span(array), [=](T value) { return value >= begin && value < end; });
+}
+
 /// For an array that must have the given shape, and that the call writes.
 template <class T>
 Matrix<T> as_output(Array<T>& array, Index rows, Index columns) {
@@ -157,6 +175,8 @@ void bind_points(py::module_& module);
 void bind_neighbors(py::module_& module);
 void bind_trees(py::module_& module);
 void bind_density(py::module_& module);
+void bind_components(py::module_& module);
+void bind_concepts(py::module_& module);
 
 }  // namespace clusterkit::bindings
 

@@ -33,4 +33,6 @@ PYBIND11_MODULE(_clusterkit_native, module) {
     bind_trees(module);
     bind_density(module);
     bind_hierarchies(module);
+    bind_components(module);
+    bind_concepts(module);
 }

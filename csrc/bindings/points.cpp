@@ -10,13 +10,6 @@ namespace clusterkit::bindings {
 namespace {
 
 template <class T>
-Matrix<const T> as_centers(const Array<T>& array, Index dimension) {
-    const Matrix<const T> centers = as_matrix(array);
-    require(centers.rows > 0 && centers.columns == dimension, "the centres do not match the rows");
-    return centers;
-}
-
-template <class T>
 void bind_sources(py::module_& module) {
     py::class_<Points<T>>(module, with_bits<T>("Points").c_str(), py::dynamic_attr());
     module.def("dense_points", [](const Array<T>& array, const OptionalWeights& scales, double magnitude) {
@@ -82,8 +75,7 @@ void bind_kmeans(py::module_& module) {
                                     bool spherical, Array<double>& array, Array<double>& counts, const Run& run) {
         const Matrix<double> centers = as_output(array, as_centers(array, points.dimension()).rows, points.dimension());
         require(counts.size() == centers.rows, "the counts do not match the centres");
-        require(std::all_of(ids.data(), ids.data() + ids.size(), [&](Id id) { return id >= 0 && id < points.size(); }),
-                "a row is out of range");
+        require(all_within(ids, 0, points.size()), "a row is out of range");
         const Selection rows(ids.data(), ids.size());
         const Weights by_row{as_optional(weights, points.size())};
         return without_gil(run, [&, seen = counts.mutable_data()](const Context& context) {

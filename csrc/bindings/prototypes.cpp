@@ -12,9 +12,7 @@ using OptionalIds = std::optional<Array<Id>>;
 template <class T>
 Selection as_selection(const OptionalIds& ids, const Space<T>& space) {
     if (!ids) return Range{0, space.size()};
-    require(ids->size() > 0 && std::all_of(ids->data(), ids->data() + ids->size(),
-                                           [&](Id id) { return id >= 0 && id < space.size(); }),
-            "a row is out of range");
+    require(ids->size() > 0 && all_within(*ids, 0, space.size()), "a row is out of range");
     return {ids->data(), ids->size()};
 }
 
@@ -46,19 +44,21 @@ void bind_medoids(py::module_& module) {
                                                         "each candidate needs an offset");
                                                 swap_at_random(space, problem, offsets.data(), patience, context);
                                             });
-    module.def("nearest_among", [](const Space<T>& space, const Array<Id>& chosen, const Run& run) {
-        const Selection items = as_selection<T>(chosen, space);
-        const Result<Id> places({space.size()});
-        const Result<T> distances({space.size()});
-        without_gil(
-            run,
-            [&](const Context& context) {
-                context.begin("assigning", space.size());
-                scan_nearest(space, Range{0, space.size()}, space, items, places.data, distances.data, context);
-            },
-            space.threaded());
-        return py::make_tuple(places.array, distances.array);
-    });
+    module.def("nearest_among",
+               [](const Space<T>& queries, const Space<T>& space, const Array<Id>& groups, const Run& run) {
+                   const Selection items = as_selection<T>(groups, space);
+                   const Index size = items.size() / groups.shape(0);
+                   const Result<Id> places({queries.size()});
+                   const Result<T> distances({queries.size()});
+                   without_gil(
+                       run,
+                       [&](const Context& context) {
+                           context.begin("assigning", queries.size());
+                           scan_nearest_group(queries, space, items, size, places.data, distances.data, context);
+                       },
+                       space.threaded());
+                   return py::make_tuple(places.array, distances.array);
+               });
     module.def("distance_sums",
                [](const Space<T>& space, const Array<Id>& chosen, const OptionalWeights& weights, const Run& run) {
                    const Selection items = as_selection<T>(chosen, space);

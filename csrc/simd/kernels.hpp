@@ -5,7 +5,7 @@
 // A *panel* holds one vector's worth of rows, transposed: `lanes` values of column 0, then of column 1, and so on.
 // A *tile* holds kTile rows of floats in the same way, so that a pass over many tiles reads memory in order.
 
-#include "core/views.hpp"
+#include "simd/component_kernels.hpp"
 
 namespace clusterkit::simd {
 
@@ -209,6 +209,7 @@ struct Kernels {
     const char* name;
     TypedKernels<float> f32;
     TypedKernels<double> f64;
+    ComponentKernels components;
 
     /// Sets items[q] to those of the `real` items whose estimate is within a limit, for each chosen query q, whose
     /// estimates come in turn. Returns the queries that have any.

@@ -33,18 +33,31 @@ CK_INLINE Vec<T> log2(Vec<T> x) {
     return fma(series, z, (V)((Bits)splat(E::kRounder) + e) - E::kRounder);
 }
 
+/// For x within the range of exponents.
+template <class T>
+CK_INLINE Vec<T> exp2_in_range(Vec<T> x) {
+    using V = Vec<T>;
+    using E = Encoding<T>;
+    const V rounded = x + E::kRounder;
+    const V rest = (x - (rounded - E::kRounder)) * T(kLn2);
+    // The odd and the even terms of Taylor's series are two chains, which run side by side.
+    double factorial = sizeof(T) == 4 ? 5040 : 6227020800;
+    V odd{}, even{};
+    CK_UNROLL
+    for (int i = sizeof(T) == 4 ? 7 : 13; i > 0; i -= 2) {
+        const V high = splat(T(1 / factorial)), low = splat(T(i / factorial));
+        const bool first = i == (sizeof(T) == 4 ? 7 : 13);
+        odd = first ? high : fma(odd, rest * rest, high), even = first ? low : fma(even, rest * rest, low);
+        if (i > 1) factorial /= i * (i - 1);
+    }
+    const V series = fma(odd, rest, even);
+    return series * (V)(((BitsOf<V>)rounded + E::kBias) << E::kFraction);
+}
+
 /// Gives 0 below the normal numbers, and infinity from half the largest number on.
 template <class T>
 CK_INLINE Vec<T> exp2(Vec<T> x) {
-    using V = Vec<T>;
-    using E = Encoding<T>;
-    x = min(max(x, splat(T(-E::kBias))), splat(T(E::kBias + 1)));
-    const V rounded = x + E::kRounder;
-    const V rest = (x - (rounded - E::kRounder)) * T(kLn2);
-    V series = splat(T(1));
-    CK_UNROLL
-    for (int i = sizeof(T) == 4 ? 7 : 13; i > 0; --i) series = fma(series, rest * T(1.0 / i), splat(T(1)));
-    return series * (V)(((BitsOf<V>)rounded + E::kBias) << E::kFraction);
+    return exp2_in_range<T>(min(max(x, splat(T(-Encoding<T>::kBias))), splat(T(Encoding<T>::kBias + 1))));
 }
 
 /// For a base of 0 or more and a positive exponent.

@@ -5,8 +5,10 @@
 
 #include "simd/distances.hpp"
 #include "simd/leaves.hpp"
+#include "simd/moments.hpp"
 #include "simd/prototypes.hpp"
 #include "simd/rows.hpp"
+#include "simd/scans.hpp"
 #include "simd/search.hpp"
 #include "simd/single_queries.hpp"
 #include "simd/sketches.hpp"
@@ -47,11 +49,33 @@ constexpr TypedKernels<T> make_typed() {
     };
 }
 
+constexpr ComponentKernels make_components() {
+    return {
+        .group = kGroup,
+        .alignment = kWidth > 4 ? kWidth : 4,
+        .pad_floats = pad_rows<float>,
+        .pad_doubles = pad_rows<double>,
+        .to_groups = to_groups,
+        .measure = measure_components,
+        .cheapest = cheapest,
+        .soften = soften,
+        .fuzzify = fuzzify,
+        .list_members = list_members,
+        .add_squares = add_squares,
+        .add_products = add_products,
+        .winner = winner,
+        .pull = pull,
+        .best_start = best_start,
+        .add_interval_gaps = add_interval_gaps,
+    };
+}
+
 constexpr Kernels make_table(const char* name) {
     return {
         .name = name,
         .f32 = make_typed<float>(),
         .f64 = make_typed<double>(),
+        .components = make_components(),
         .within_limits = within_limits,
         .matching = matching,
         .rank = rank,

@@ -17,6 +17,7 @@
 
 #define CK_INLINE [[gnu::always_inline]] inline
 #define CK_UNROLL _Pragma("GCC unroll 16")
+#define CK_EACH(name, count) CK_UNROLL for (int name = 0; name < count; ++name)
 
 #if CLUSTERKIT_VECTOR_BYTES == 64
 #define CK_X86(name) _mm512_##name
@@ -184,6 +185,15 @@ CK_INLINE unsigned equal(Ints a, Ints b) {
 #else
     return at_most(__builtin_convertvector(a == b, Floats), splat(-1.0f));
 #endif
+}
+
+/// Keeps GCC from loading a value again for each use.
+template <class V>
+CK_INLINE V in_register(V values) {
+#if CLUSTERKIT_VECTOR_BYTES == 32
+    asm("" : "+x"(values));
+#endif
+    return values;
 }
 
 /// a & ~b in one instruction; left to itself, GCC rearranges it into two.

@@ -114,6 +114,29 @@ void scan_nearest(const Space<T>& from, Selection queries, const Space<T>& to, S
 }
 
 template <class T>
+void scan_nearest_group(const Space<T>& from, const Space<T>& to, Selection items, Index size, Id* places, T* distances,
+                        const Context& context) {
+    const Range queries{0, from.size()};
+    if (size == 1) return scan_nearest(from, queries, to, items, places, distances, context);
+    const Buffer<double> open_sums(from.size(), 0);
+    scan_distances(
+        from, queries, to, items, context,
+        [&](Index row, Range columns, const T* line) {
+            double sum = open_sums[row];
+            for (Index at = columns.begin, group = at / size; at < columns.end; ++group) {
+                const Index end = (group + 1) * size;
+                for (; at < std::min(end, columns.end); ++at) sum += line[at - columns.begin];
+                if (at < end) break;
+                if (const T mean = sum / size; group == 0 || mean < distances[row])
+                    distances[row] = mean, places[row] = group;
+                sum = 0;
+            }
+            open_sums[row] = sum;
+        },
+        true);
+}
+
+template <class T>
 void measure_edges(const Space<T>& space, Csr<T> graph, T* lengths, const Context& context) {
     PerWorker<std::unique_ptr<Batch<T>>> batches(context, [&] { return space.batch(); });
     parallel_ranges(context, graph.rows, 256, [&](Range rows, int worker) {
@@ -125,12 +148,13 @@ void measure_edges(const Space<T>& space, Csr<T> graph, T* lengths, const Contex
     });
 }
 
-#define INSTANTIATE(T)                                                                                           \
-    template void measure_edges(const Space<T>&, Csr<T>, T*, const Context&);                                    \
-    template void scan_nearest(const Space<T>&, Selection, const Space<T>&, Selection, Id*, T*, const Context&); \
-    template void distance_sums(const Space<T>&, Selection, Weights, double*, const Context&);                   \
-    template void cdist(const Space<T>&, const Space<T>&, Matrix<T>, bool, const Context&);                      \
-    template void pdist(const Space<T>&, T*, bool, const Context&);                                              \
+#define INSTANTIATE(T)                                                                                             \
+    template void measure_edges(const Space<T>&, Csr<T>, T*, const Context&);                                      \
+    template void scan_nearest(const Space<T>&, Selection, const Space<T>&, Selection, Id*, T*, const Context&);   \
+    template void scan_nearest_group(const Space<T>&, const Space<T>&, Selection, Index, Id*, T*, const Context&); \
+    template void distance_sums(const Space<T>&, Selection, Weights, double*, const Context&);                     \
+    template void cdist(const Space<T>&, const Space<T>&, Matrix<T>, bool, const Context&);                        \
+    template void pdist(const Space<T>&, T*, bool, const Context&);                                                \
     template Index band_size(const Space<T>&, Index, Index, const Context&);
 INSTANTIATE(float)
 INSTANTIATE(double)

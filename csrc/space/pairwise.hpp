@@ -66,6 +66,11 @@ template <class T>
 void scan_nearest(const Space<T>& from, Selection queries, const Space<T>& to, Selection items, Id* places,
                   T* distances, const Context& context);
 
+/// The same for the least mean distance to a group, where each `size` items in a row are a group.
+template <class T>
+void scan_nearest_group(const Space<T>& from, const Space<T>& to, Selection items, Index size, Id* places, T* distances,
+                        const Context& context);
+
 /// The distance along each entry of a graph over the items.
 template <class T>
 void measure_edges(const Space<T>& space, Csr<T> graph, T* lengths, const Context& context);

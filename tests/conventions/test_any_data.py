@@ -43,6 +43,7 @@ def test_the_labels_are_those_from_the_matrix(cls, kind):
     D = clusterkit.cdist(data, data, metric)
     near = float(np.quantile(D, 0.1, method="lower"))
     settings = {"n_clusters": 4, "random_state": 0, "eps": near, "threshold": near, "linkage": "complete"}
+    settings["representation"] = "members"
     params = {name: value for name, value in settings.items() if name in cls().get_params()}
     if cls.__name__ in ("MSTClustering", "MutualNeighborClustering"):
         del params["threshold"]

@@ -20,23 +20,24 @@ import clusterkit
 CLASSES = [
     value
     for value in (getattr(clusterkit, name) for name in clusterkit.__all__)
-    if inspect.isclass(value) and issubclass(value, BaseEstimator)
+    if inspect.isclass(value) and issubclass(value, BaseEstimator) and get_tags(value()).input_tags.two_d_array
 ]
 
 # Whichever of these an estimator has suit the three groups of `ROWS`.
-SETTINGS = {"n_clusters": 3, "random_state": 0}
+SETTINGS = {"n_clusters": 3, "n_components": 3, "random_state": 0}
 # Settings of single estimators: for `ROWS`, and for scikit-learn's checks.
 OWN_SETTINGS = {
     "Birch": {"threshold": 6},
     "DBSCAN": {"eps": 14},
     "HDBSCAN": {"min_cluster_size": 10},
     "IncrementalDBSCAN": {"eps": 14},
+    "SOM": {"shape": (1, 3)},
     "MeanShift": {"bandwidth": 20},
     "NearestNeighborClustering": {"threshold": 25},
     "MutualNeighborClustering": {"threshold": 40},
     "OPTICS": {"min_cluster_size": 40, "min_samples": 20, "cluster_method": "dbscan", "eps": 25},
 }
-CHECK_SETTINGS = {"MSTClustering": {"n_clusters": 2}}
+CHECK_SETTINGS = {"GaussianMixture": {"n_components": 3}, "SOM": {"shape": (1, 3)}, "MSTClustering": {"n_clusters": 2}}
 
 RANDOM_START = "The check shuffles the rows, which changes what a seed draws."
 RENUMBERED = "The check shuffles the rows, and clusters are numbered by their first rows."
@@ -54,12 +55,28 @@ EXPECTED_FAILURES = {
         "KModes",
         "KPrototypes",
         "BisectingKMeans",
+        "ISODATA",
+        "CompetitiveLearning",
+        "DynamicClustering",
+        "FuzzyCMeans",
+        "FuzzyCShells",
+        "GaussianMixture",
+        "GeneticClustering",
+        "MahalanobisKMeans",
     )
 } | {
     name: {f"check_sample_weight_equivalence_on_{kind}_data": RENUMBERED for kind in ("dense", "sparse")}
     for name in ("HDBSCAN",)
 }
 EXPECTED_FAILURES["KModes"]["check_clustering"] = "The check's rows are continuous, so no two share a category."
+EXPECTED_FAILURES["ISODATA"]["check_clustering"] = "The check expects no more than n_clusters."
+EXPECTED_FAILURES["FuzzyCShells"]["check_clustering"] = "The check's clusters are not hollow."
+EXPECTED_FAILURES["SymbolicClustering"] = {"check_clustering": "The check's rows are points, which overlap nowhere."}
+for name in "FuzzyCMeans", "FuzzyCShells", "GaussianMixture":
+    for container in "array", "matrix":
+        EXPECTED_FAILURES[name][f"check_estimator_sparse_{container}"] = (
+            "The check takes predict_proba for a classifier's."
+        )
 
 ROWS = (blobs(4, 150) * 4).round() + 20  # Whole numbers from 0 to 255, the same in every dtype.
 
@@ -75,7 +92,12 @@ def estimators(taking="two_d_array", having=None):
     chosen = [
         cls
         for cls in CLASSES
-        if taking is None or (getattr(tags[cls], taking) and tags[cls].categorical == (taking == "categorical"))
+        if taking is None
+        or (
+            getattr(tags[cls], taking)
+            and tags[cls].categorical == (taking == "categorical")
+            and not tags[cls].three_d_array
+        )
     ]
     return pytest.mark.parametrize(
         "cls", [cls for cls in chosen if having is None or having in inspect.signature(cls.fit).parameters]
@@ -102,7 +124,7 @@ def test_finds_three_groups_and_predicts_each_row_alone(cls):
     with pytest.raises(NotFittedError):
         model.predict(ROWS)
     X = ROWS + 60 * (np.arange(150) % 3 == 2)[:, None]  # No group lies at the mean, where PDDP would halve it.
-    assert finds_blobs(model.fit(X).labels_)
+    assert finds_blobs(model.fit(X).labels_) or cls is clusterkit.FuzzyCShells  # It looks for hollow groups.
     assert sorted(set(model.labels_)) == [0, 1, 2]
     assert_array_equal(model.predict(X), model.labels_)
     new = ROWS[:30] + np.linspace(-20, 20, 30)[:, None]
@@ -173,8 +195,10 @@ def test_the_caller_keeps_its_state_and_the_model_its_own(cls):
     model = make(cls).fit(X)
     assert_array_equal(X, ROWS)
     assert_equal(np.random.get_state(), global_state)  # noqa: NPY002
+    expected = model.predict(ROWS)
     X[:] = 0
-    assert_array_equal(model.predict(ROWS), model.labels_)
+    assert_array_equal(model.predict(ROWS), expected)
+    assert np.array_equal(expected, model.labels_) or cls is clusterkit.COBWEB  # Its first rows met a smaller tree.
 
 
 @estimators(None)

@@ -1,0 +1,1 @@
+"""Methods whose clusters are models: mixtures, fuzzy clusters, neural maps and concepts."""
