@@ -155,8 +155,8 @@ class ConceptualClustering(TableClusterer):
             kind = _Conjunctions(rows[firsts], np.bincount(groups), starts, ordered, run.quiet())
             outcome = alternate(kind, kind.spread(k, rows[:0], random), self.max_iter, run)
             for start in range(1, check_integer(self.n_init, "n_init")):
-                # Every other start keeps all but one of the best prototypes.
-                kept = random.permutation(outcome.state)[1:] if start % 2 == 0 else rows[:0]
+                # Three starts in four keep all but one of the best prototypes.
+                kept = random.permutation(outcome.state)[1:] if start % 4 else rows[:0]
                 outcome = best_of([outcome, alternate(kind, kind.spread(k, kept, random), self.max_iter, run)])
             self._flags = [outcome.last.evidence[:, span] for span in kind.spans]
             self.sparseness_, self.n_iter_ = outcome.last.cost[1], len(outcome.costs)

@@ -35,7 +35,7 @@ class Gaussians(ComponentKind):
         spreads = spreads + (np.diag(self.ridge) if spreads.ndim == 3 else self.ridge)
         if self.form == "spherical":
             spreads = spreads.mean(axis=1, keepdims=True)
-        return moments._replace(spreads=np.broadcast_to(spreads, moments.spreads.shape))
+        return Moments(moments.masses, moments.centers, _expanded(spreads, moments.spreads.shape))
 
     def refit(self, found: Assignment[Moments]) -> Moments:
         return self.regularize(found.evidence)
@@ -71,4 +71,8 @@ def gaussian_components(weights: Doubles, means: Doubles, factors: Doubles, form
         return Components(means, None, factors**2 / 2, offsets - d * np.log(factors))
     if form == "diag":
         return Components(means, factors, np.full(k, 0.5), offsets - np.log(factors).sum(axis=1))
-    return Components(means, np.broadcast_to(factors, (k, d, d)), np.full(k, 0.5), offsets - log_determinants(factors))
+    return Components(means, _expanded(factors, (k, d, d)), np.full(k, 0.5), offsets - log_determinants(factors))
+
+
+def _expanded(values: Doubles, shape: tuple[int, ...]) -> Doubles:
+    return values if values.shape == shape else np.broadcast_to(values, shape)

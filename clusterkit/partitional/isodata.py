@@ -90,30 +90,30 @@ class ISODATA(CentroidModel):
             for step in counted("iterating", check_integer(self.max_iter, "max_iter"), run):
                 if not classic:
                     centers = data.kmeans(centers, weights, tol=0).centers
-                labels, clusters = self._assign(sample, centers)
+                labels, clusters, _ = self._assign(sample, centers)
                 centers, self.n_iter_ = clusters.centers, step + 1
-                # Which rules apply depends on the round's parity, so that is part of the state.
-                if (state := (hash(labels.tobytes()), classic and step % 2)) in seen or self.n_iter_ == self.max_iter:
+                # Sizes and spreads identify a partition. Which rules apply to it depends on the round's parity.
+                spreads = (clusters.variances / (usual**2 or 1)).astype(np.float32)
+                if (
+                    state := (clusters.masses.tobytes(), spreads.tobytes(), classic and step % 2)
+                ) in seen or self.n_iter_ == self.max_iter:
                     break
                 seen.add(state)
                 wide = clusters.variances.max(axis=1) ** 0.5 > widest
                 if classic and wide.any():
                     wide &= self._may_split(sample, labels, clusters, step)
                 centers = self._reshape(clusters, wide, 0 if classic and wide.any() else closest)
-            self.cluster_centers_ = self._keep_large(sample, centers.astype(data.dtype))[1]
+            self.cluster_centers_ = self._assign(sample, centers.astype(data.dtype))[2]
             self.labels_, self.inertia_ = data.labels_and_error(self.cluster_centers_, weights)
             self.n_clusters_ = len(self.cluster_centers_)
         return self
 
-    def _keep_large(self, sample: Sample, centers: Floats) -> tuple[Ids, Floats]:
+    def _assign(self, sample: Sample, centers: Floats) -> tuple[Ids, Moments, Floats]:
+        """The labels and the moments of the clusters that are large enough, and the centres that drew them."""
         labels = sample.data.labels(centers)
-        masses = np.bincount(labels, sample.weights, len(centers))
-        kept = (masses >= min(self.min_size, masses.max())) & (masses > 0)
-        return (labels, centers) if kept.all() else (sample.data.labels(centers[kept]), centers[kept])
-
-    def _assign(self, sample: Sample, centers: Floats) -> tuple[Ids, Moments]:
-        labels, centers = self._keep_large(sample, centers)
-        return labels, sample.moments(Order.SQUARES, labels, centers)
+        clusters = sample.moments(Order.SQUARES, labels, centers)
+        kept = (clusters.masses >= min(self.min_size, clusters.masses.max())) & (clusters.masses > 0)
+        return (labels, clusters, centers) if kept.all() else self._assign(sample, centers[kept])
 
     def _may_split(self, sample: Sample, labels: Ids, clusters: Moments, step: int) -> np.ndarray | bool:
         k, masses = len(clusters.masses), clusters.masses

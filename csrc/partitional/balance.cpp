@@ -17,9 +17,9 @@ struct Exits {
         Id row;
         bool operator<(const Entry& other) const { return loss != other.loss ? loss > other.loss : row > other.row; }
     };
-    std::vector<Entry> heap;
+    std::vector<Entry> heap = {};
     double limit = INFINITY;
-    Index room = 8;
+    Index room;
 
     /// While it is being filled.
     void gather(Entry entry) {
@@ -63,7 +63,7 @@ class Balancer {
             excess_[j] -= quotas_[j], excess_[k_] -= excess_[j];
         }
         if (std::ranges::max(excess_) == 0) return;
-        exits_.resize(k_ * k_), tops_.resize(k_ * k_);
+        exits_.assign(k_ * k_, {.room = std::max<Index>(8, rows_.size() / (4 * k_ * k_))}), tops_.resize(k_ * k_);
         for (Index i = 0; i < rows_.size(); ++i) members_[labels_[i]].push_back(i);
         parallel_for(context_, k_, [&](Index a, int worker) { refill(a, worker); });
         for (Index source = 0; source <= k_; ++source) {
@@ -87,7 +87,8 @@ class Balancer {
     void refill(Index a, int worker) {
         std::vector<Id>&members = members_[a], ids;
         std::erase_if(members, [&](Id i) { return labels_[i] != a; });
-        if (!std::ranges::is_sorted(members)) std::ranges::sort(members);
+        const auto arrivals = std::ranges::is_sorted_until(members);
+        std::sort(arrivals, members.end()), std::inplace_merge(members.begin(), arrivals, members.end());
         members.erase(std::unique(members.begin(), members.end()), members.end());
         for (const Id i : members) ids.push_back(rows_[i]);
         Exits* const exits = &exits_[a * k_];
