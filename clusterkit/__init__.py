@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from clusterkit.kernels.assignment import assign
 from clusterkit.kernels.distances import cdist, pdist
+from clusterkit.kernels.grid import grid_count
 from clusterkit.kernels.hierarchy import cut, linkage
 from clusterkit.kernels.metrics.gower import Gower
 from clusterkit.kernels.neighbors import NeighborIndex, knn, radius_neighbors
@@ -20,8 +21,10 @@ __version__ = "0.1.0"
 __all__ = [
     "CLARA",
     "CLARANS",
+    "CLIQUE",
     "COBWEB",
     "CURE",
+    "DBCLASD",
     "DBSCAN",
     "DIANA",
     "HDBSCAN",
@@ -29,6 +32,7 @@ __all__ = [
     "OPTICS",
     "PDDP",
     "SOM",
+    "STING",
     "AgglomerativeClustering",
     "Birch",
     "BisectingKMeans",
@@ -36,6 +40,8 @@ __all__ = [
     "CompetitiveLearning",
     "ConceptualClustering",
     "ConstrainedKMeans",
+    "DeviationOutliers",
+    "DistanceOutliers",
     "DynamicClustering",
     "FuzzyCMeans",
     "FuzzyCShells",
@@ -43,6 +49,7 @@ __all__ = [
     "GeneticClustering",
     "Genie",
     "Gower",
+    "HistogramModes",
     "HybridClustering",
     "IncrementalDBSCAN",
     "KMeans",
@@ -50,6 +57,7 @@ __all__ = [
     "KMedoids",
     "KModes",
     "KPrototypes",
+    "LocalOutlierFactor",
     "MSTClustering",
     "MahalanobisKMeans",
     "MeanShift",
@@ -57,11 +65,15 @@ __all__ = [
     "MutualNeighborClustering",
     "NearestNeighborClustering",
     "NeighborIndex",
+    "OptiGrid",
+    "StatisticalOutliers",
     "SymbolicClustering",
+    "WaveCluster",
     "assign",
     "category_utility",
     "cdist",
     "cut",
+    "grid_count",
     "knn",
     "linkage",
     "minimum_spanning_tree",
@@ -79,6 +91,12 @@ _LAZY = {
     "IncrementalDBSCAN": "density.incremental_dbscan",
     "MeanShift": "density.mean_shift",
     "OPTICS": "density.optics",
+    "CLIQUE": "grid.clique",
+    "DBCLASD": "grid.dbclasd",
+    "HistogramModes": "grid.histogram_modes",
+    "OptiGrid": "grid.optigrid",
+    "STING": "grid.sting",
+    "WaveCluster": "grid.wavecluster",
     "AgglomerativeClustering": "hierarchical.agglomerative",
     "Birch": "hierarchical.birch",
     "Chameleon": "hierarchical.chameleon",
@@ -100,6 +118,10 @@ _LAZY = {
     "MahalanobisKMeans": "model.mahalanobis",
     "SOM": "model.som",
     "SymbolicClustering": "model.symbolic",
+    "DeviationOutliers": "outliers.deviation",
+    "DistanceOutliers": "outliers.distance",
+    "LocalOutlierFactor": "outliers.lof",
+    "StatisticalOutliers": "outliers.statistical",
     "BisectingKMeans": "partitional.bisecting_kmeans",
     "CLARA": "partitional.clara",
     "CLARANS": "partitional.clarans",
@@ -121,6 +143,12 @@ if TYPE_CHECKING:
     from clusterkit.density.incremental_dbscan import IncrementalDBSCAN
     from clusterkit.density.mean_shift import MeanShift
     from clusterkit.density.optics import OPTICS
+    from clusterkit.grid.clique import CLIQUE
+    from clusterkit.grid.dbclasd import DBCLASD
+    from clusterkit.grid.histogram_modes import HistogramModes
+    from clusterkit.grid.optigrid import OptiGrid
+    from clusterkit.grid.sting import STING
+    from clusterkit.grid.wavecluster import WaveCluster
     from clusterkit.hierarchical.agglomerative import AgglomerativeClustering
     from clusterkit.hierarchical.birch import Birch
     from clusterkit.hierarchical.chameleon import Chameleon
@@ -141,6 +169,10 @@ if TYPE_CHECKING:
     from clusterkit.model.mahalanobis import MahalanobisKMeans
     from clusterkit.model.som import SOM
     from clusterkit.model.symbolic import SymbolicClustering
+    from clusterkit.outliers.deviation import DeviationOutliers
+    from clusterkit.outliers.distance import DistanceOutliers
+    from clusterkit.outliers.lof import LocalOutlierFactor
+    from clusterkit.outliers.statistical import StatisticalOutliers
     from clusterkit.partitional.bisecting_kmeans import BisectingKMeans
     from clusterkit.partitional.clara import CLARA
     from clusterkit.partitional.clarans import CLARANS

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import Assignment, Kind, same_labels
 from clusterkit.base.coordinates import Coordinates
+from clusterkit.base.estimator import row_weight
 from clusterkit.kernels.runtime import allocate, check_memory
 from clusterkit.kernels.types import Doubles, Floats, Ids
 
@@ -114,6 +115,10 @@ class Sample:
     def moments(self, order: Order, labels: Ids, near: Floats) -> Moments:
         """Of the given clusters, which lie `near` some points. Rows with a negative label are in none."""
         return self.gather(order, near, labels)[2]
+
+    @cached_property
+    def one_row(self) -> float:
+        return row_weight(self.weights)
 
     @cached_property
     def overall(self) -> Moments:

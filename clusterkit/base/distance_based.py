@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.utils import Tags
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.estimator import Clusterer
+from clusterkit.base.estimator import Clusterer, Estimator
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.inputs import check_has_rows, check_same_columns, column_names
 from clusterkit.kernels.metrics.gower import Gower
@@ -18,12 +18,11 @@ from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Floats, Indices, MetricLike
 
 
-class DistanceClusterer(Clusterer):
+class DistanceEstimator(Estimator):
     """Takes any metric and any kind of data. A fit leaves in `_corpus` the items that `predict` compares with."""
 
     metric: MetricLike
     metric_params: Mapping[str, Any] | None
-    labels_: Indices
     _corpus: Corpus
 
     def __sklearn_tags__(self) -> Tags:
@@ -67,6 +66,10 @@ class DistanceClusterer(Clusterer):
             self._check_columns(X, items.shape, remember=False)
             check_same_columns(corpus.columns, column_names(X), "The fitted rows and X")
         return items
+
+
+class DistanceClusterer(DistanceEstimator, Clusterer):
+    labels_: Indices
 
     def _nearest_rows(self, X: Data, radius: float = math.inf) -> tuple[Floats, Indices]:
         """Each row's distance to the nearest fitted row, and that row; infinity and -1 if none is within `radius`."""

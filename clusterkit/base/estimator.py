@@ -24,7 +24,7 @@ from clusterkit.kernels.types import Data, Doubles
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 
-class Clusterer(ClusterMixin, BaseEstimator):
+class Estimator(BaseEstimator):
     """Gives fits that succeed or change nothing, checks of columns, and pickles that outlast a version."""
 
     n_jobs: int | None
@@ -69,6 +69,11 @@ class Clusterer(ClusterMixin, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_") or name in ("_corpus", "_components")]:
             delattr(self, name)
 
+    def _check_unchanged(self, name: str, fitted: Any) -> None:
+        """For fits that go on from earlier ones."""
+        if not np.array_equal(getattr(self, name), fitted):
+            raise ValueError(f"{name} has changed since the first rows came: call fit to start again.")
+
     def _copy_with(self, params: Mapping[str, Any], allowed: Collection[str]) -> Self:
         """A model that shares this one's fitted state, with other values for some `allowed` parameters."""
         self._check_fitted("labels_")
@@ -98,6 +103,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
         )
 
 
+class Clusterer(ClusterMixin, Estimator):
+    """An estimator whose `labels_` are clusters."""
+
+
 class WeightedClusterer(Clusterer):
     """For an estimator whose `fit` takes `sample_weight`."""
 
@@ -114,6 +123,11 @@ def scaled_weights(weights: Doubles | None) -> tuple[Doubles | None, float]:
     """The weights over a power of two, which changes no digit and keeps weighted sums in range; and that power."""
     scale = 1.0 if weights is None else math.ldexp(1, math.frexp(weights.max())[1])
     return None if weights is None else weights / scale, scale
+
+
+def row_weight(weights: Doubles | None) -> float:
+    """The weight that counts as one row: 1, or the mean above 0 if that is less, as when weights add up to 1."""
+    return 1.0 if weights is None else min(float(weights.sum() / np.count_nonzero(weights)), 1)
 
 
 def check_n_clusters(n_clusters: Any, n: int, weights: Doubles | None = None, name: str = "n_clusters") -> int:

@@ -50,15 +50,18 @@ class Problem(NamedTuple):
         generator = np.random.default_rng(self.random.randint(2**31))
         return self.rows[generator.choice(len(self.rows), count, replace=False)]
 
-    def spread(self) -> Ids:
-        """k distinct rows, each drawn by its weight times its distance from those before."""
+    def spread(self, power: int = 1, trials: int = 1) -> Ids:
+        """k distinct rows, each drawn by weight times a power of its distance from those before: the best of some."""
         quiet, n, medoids = self._replace(run=self.run.quiet()), len(self.space), np.zeros(self.k, np.int32)
         chances, nearest = np.ones(n) if self.weights is None else self.weights.copy(), np.full(n, np.inf)
         for j in range(self.k):
-            ends = np.cumsum(masses if j and (masses := chances * nearest).any() else chances)
-            medoids[j] = np.searchsorted(ends, self.random.random_sample() * np.nextafter(ends[-1], 0), "right")
+            ends = np.cumsum(masses if j and (masses := chances * nearest**power).any() else chances)
+            draws = self.random.random_sample(trials if j else 1) * np.nextafter(ends[-1], 0)
+            candidates = np.searchsorted(ends, draws, "right").astype(np.int32)
+            offers = [np.minimum(nearest, quiet.nearest(row)[1]) for row in candidates[:, None]]
+            best = int(np.argmin([(chances * offer**power).sum() for offer in offers])) if len(offers) > 1 else 0
+            medoids[j], nearest = candidates[best], offers[best]
             chances[medoids[j]] = 0
-            np.minimum(nearest, quiet.nearest(medoids[j : j + 1])[1], out=nearest)
         return medoids
 
     def given(self, init: Any) -> Ids:

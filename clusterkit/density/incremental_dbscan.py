@@ -192,7 +192,7 @@ class IncrementalDBSCAN(DistanceClusterer):
         if not hasattr(self, "_live"):
             return self.fit(X)
         with running(self.n_jobs, self.verbose) as run:
-            self._check_unchanged()
+            self._check_same_settings()
             self._live.insert(self._read_new(X, run), run)
         return self
 
@@ -207,7 +207,7 @@ class IncrementalDBSCAN(DistanceClusterer):
         """
         self._check_fitted("_live")
         with running(self.n_jobs, self.verbose) as run:
-            self._check_unchanged()
+            self._check_same_settings()
             live = self._live
             if (places := _as_places(rows, live.size)) is None:
                 queries = self._read_new(rows, run)
@@ -251,7 +251,7 @@ class IncrementalDBSCAN(DistanceClusterer):
             corpus, eps, min_samples = self.__dict__["_live"]
             self._live = _Live(Corpus.from_state(corpus), eps, min_samples)
 
-    def _check_unchanged(self) -> None:
+    def _check_same_settings(self) -> None:
         if (self.eps, self.min_samples) != (self._live.eps, self._live.min_samples):
             raise ValueError("eps or min_samples has changed since the first rows came: call fit to start again.")
         self._check_same_metric()

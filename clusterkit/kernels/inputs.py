@@ -134,17 +134,27 @@ def check_unmasked(X: Data, name: str) -> None:
 
 def as_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> Rows:
     """Float32 stays float32 and all else becomes float64. Only what needs converting is copied."""
+    values = as_unchecked_rows(X, name, may_be_empty=may_be_empty)
+    return Rows(name, values, *check_finite(X, values, run, name))
+
+
+def as_unchecked_rows(X: Data, name: str, *, may_be_empty: bool = False) -> Floats:
+    """For a caller whose own pass would notice NaN and infinity, and who then calls `check_finite`."""
     if is_sparse(X):
         raise TypeError(f"{name} is a sparse matrix, but dense rows are required: use {name}.toarray().")
     array = as_array(X, name)
     values = as_floats(array, X, name) if array.ndim == 1 else array  # A list of words is named as such.
     check_shape(array.shape, name, may_be_empty)
-    values = as_floats(values, X, name)
+    return as_floats(values, X, name)
+
+
+def check_finite(X: Data, values: Floats, run: native.Run, name: str = "X") -> tuple[float, float]:
+    """Returns the largest size of a value, and the smallest other than 0."""
     magnitude, smallest = native.extent(values, run)
     if not math.isfinite(magnitude):
         row, column = divmod(int(np.argmin(np.isfinite(values))), values.shape[1])
         raise _not_finite(values[row, column], X, name, row, column)
-    return Rows(name, values, magnitude, smallest)
+    return magnitude, smallest
 
 
 def as_sparse_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> SparseRows:
@@ -171,7 +181,7 @@ def read_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False
     return (as_sparse_rows if is_sparse(X) else as_rows)(X, name, run, may_be_empty=may_be_empty)
 
 
-def as_weights(weights: Any, name: str, size: int, each: str = "row") -> Doubles:
+def as_weights(weights: Any, name: str, size: int, each: str = "row", may_be_zero: bool = False) -> Doubles:
     """`size` finite weights, none negative and not all zero. A number stands for itself throughout."""
     array = as_array(weights, name)
     if array.ndim == 0:
@@ -184,7 +194,7 @@ def as_weights(weights: Any, name: str, size: int, each: str = "row") -> Doubles
         raise ValueError(
             f"{name} must be finite and not negative, and below 1e290; got {values[place]} for {each} {place}."
         )
-    if not values.any():
+    if not may_be_zero and not values.any():
         raise ValueError(f"{name} must have a weight above zero; all are zero.")
     return values
 

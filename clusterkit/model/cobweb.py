@@ -1,5 +1,6 @@
 """COBWEB (Fisher, 1987), with the numeric columns of CLASSIT (Gennari, Langley and Fisher, 1989)."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -90,19 +91,19 @@ class COBWEB(TableClusterer):
         """Cluster a frame or an array of categories and numbers, which may have gaps."""
         with self._fitting() as run:
             table, self._acuity = self._read_training(X), _check_acuity(self.acuity)
-            self._numeric = numeric_keys(table, self.categorical)
+            self._numeric, self._categorical = numeric_keys(table, self.categorical), copy(self.categorical)
             self._vocabulary = _Vocabulary([key for key in self._keys if key not in self._numeric])
             self._live = native.Cobweb(len(self._numeric), self._acuity)
             self._live.insert(*self._encode(table, run, learn=True), run)
         return self
 
     def partial_fit(self, X: Data, y: None = None) -> Self:
-        """Insert more rows. If it is interrupted, those before that point stay in."""
+        """Insert more rows. The first fix each column's kind. If it is interrupted, the rows so far stay in."""
         if not hasattr(self, "_live"):
             return self.fit(X)
         with running(self.n_jobs, self.verbose) as run:
-            if _check_acuity(self.acuity) != self._acuity:
-                raise ValueError("acuity has changed since the first rows came: call fit to start again.")
+            self._check_unchanged("acuity", self._acuity or None)
+            self._check_unchanged("categorical", self._categorical)
             self._live.insert(*self._encode(self._read_new(X), run, learn=True), run)
         return self
 

@@ -9,7 +9,14 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import counted
 from clusterkit.base.centroid_model import CentroidModel
 from clusterkit.base.coordinates import Coordinates
-from clusterkit.base.estimator import Seed, as_random_state, as_sample_weight, count_used, warn_of_unused_clusters
+from clusterkit.base.estimator import (
+    Seed,
+    as_random_state,
+    as_sample_weight,
+    count_used,
+    row_weight,
+    warn_of_unused_clusters,
+)
 from clusterkit.base.labels import present_rows
 from clusterkit.base.seeded import Init
 from clusterkit.kernels.parameters import check_flag, check_integer
@@ -87,6 +94,7 @@ class CompetitiveLearning(CentroidModel):
         with self._fitting() as run:
             rate = self._rate()[1]
             if hasattr(self, "cluster_centers_"):
+                self._check_unchanged("n_clusters", len(self.cluster_centers_))
                 data, _ = self._read_new(X, run)
                 weights = as_sample_weight(sample_weight, data.size)
             else:
@@ -110,6 +118,7 @@ class CompetitiveLearning(CentroidModel):
     def _learn(self, data: Coordinates, weights: Doubles | None, rows: Ids, rate: tuple[float, float]) -> None:
         units, wins = self.cluster_centers_.astype(np.float64, order="C"), self.wins_.copy()
         conscience = check_flag(self.conscience, "conscience")
+        weights = weights if weights is None or not rate[0] else weights / row_weight(weights)
         native.train_units(data.points, weights, rows, units, wins, rate, conscience, None, (0, 0), data.run)
         self.cluster_centers_, self.wins_, self.n_iter_ = (
             units.astype(self.cluster_centers_.dtype),

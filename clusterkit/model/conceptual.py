@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import Assignment, Kind, alternate, best_of
 from clusterkit.base.estimator import Seed, as_random_state, check_n_clusters, warn_of_unused_clusters
+from clusterkit.base.fences import fence
 from clusterkit.base.labels import split_by_label
+from clusterkit.base.rules import interval_text
 from clusterkit.base.table_model import Columns, TableClusterer, encode, numeric_keys
 from clusterkit.kernels.parameters import check_integer
 from clusterkit.kernels.runtime import running
@@ -211,16 +213,14 @@ class ConceptualClustering(TableClusterer):
         if isinstance(allowed, set):
             values = ", ".join(str(level) for level in self._levels[key] if level in allowed)
             return f"{name} = {values}" if len(allowed) == 1 else f"{name} in {{{values}}}"
-        low, high = (bound if bound is None else str(bound).removesuffix(".0") for bound in allowed)
-        return (
-            f"{name} < {high}" if low is None else f"{name} >= {low}" if high is None else f"{low} <= {name} < {high}"
-        )
+        return interval_text(name, *allowed)
 
 
 def _edges(numbers: Doubles, bins: int) -> Doubles:
     """Where each bin but the first begins; short numbers, so that rules print exactly."""
-    values = np.unique(numbers[~np.isnan(numbers)])
-    if len(values) <= bins:
+    known = numbers[~np.isnan(numbers)]
+    if len(values := np.unique(known)) <= bins:
         return values[1:]
-    digits = -math.floor(math.log10((values[-1] - values[0]) / bins / 3))
-    return np.unique([round(edge, digits) for edge in np.linspace(values[0], values[-1], bins + 1)[1:-1].tolist()])
+    low, high = fence(known[:, None], None, values[None, [0, -1]])[0].tolist()
+    digits = -math.floor(math.log10((high - low) / bins / 3))
+    return np.unique([round(edge, digits) for edge in np.linspace(low, high, bins + 1)[1:-1].tolist()])

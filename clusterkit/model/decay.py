@@ -1,6 +1,5 @@
 """What competitive learning and self-organising maps share: schedules that decay."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from clusterkit.kernels.parameters import ParameterError, check_real
 
 def check_decay(value: Any, name: str, most: float) -> tuple[float, float]:
     """The first and the last value of a schedule; one number stands for both."""
-    pair = value if isinstance(value, Sequence | np.ndarray) and not isinstance(value, str) else (value, value)
+    pair = value if np.ndim(value) == 1 else (value, value)
     if len(pair) != 2:
         raise ParameterError(f"{name} must be a number or a pair, its first and last values; got {value!r}.")
     first, last = (check_real(each, name, positive=True, most=most) for each in pair)

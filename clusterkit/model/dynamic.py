@@ -1,5 +1,6 @@
 """Dynamic clustering, after Diday (1971)."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from clusterkit.base.estimator import (
     as_sample_weight,
     check_n_clusters,
     count_used,
+    row_weight,
     scaled_weights,
     warn_of_unused_clusters,
 )
@@ -168,7 +170,7 @@ class DynamicClustering(SeededClusterer, DistanceClusterer):
                 if given
                 else problem.draw(problem.k)
                 if self.init == "random"
-                else problem.spread()
+                else problem.spread(2, 2 + int(math.log(problem.k)))
             )
             return alternate(kind, np.stack([kind.around(seed) for seed in seeds]), self.max_iter, run)
 
@@ -201,8 +203,7 @@ class DynamicClustering(SeededClusterer, DistanceClusterer):
             if self.representation == "subspace"
             else 0
         )
-        # Weights below 1 still count as rows.
-        one_row = 1 if given_weights is None else min(1, given_weights[given_weights > 0].min()) / scale
+        one_row = row_weight(given_weights) / scale
 
         def run_once(start: Moments) -> Any:
             if self.representation == "subspace":

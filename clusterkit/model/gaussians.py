@@ -24,7 +24,7 @@ class Gaussians(ComponentKind):
 
     def __init__(self, sample: Sample, form: str = "full", ridge: Doubles | None = None) -> None:
         super().__init__(sample)
-        self.form, self.ridge = form, ridge
+        self.form, self.ridge, self.scaled = form, ridge, ridge is None
         self.order = Order.PRODUCTS if form in ("full", "tied") else Order.SQUARES
 
     def regularize(self, moments: Moments) -> Moments:
@@ -33,6 +33,8 @@ class Gaussians(ComponentKind):
             self.ridge = self.sample.ridge(moments.masses / moments.masses.sum() @ moments.variances)
         spreads = moments.pooled()[None] if self.form == "tied" else moments.spreads
         spreads = spreads + (np.diag(self.ridge) if spreads.ndim == 3 else self.ridge)
+        if self.scaled and spreads.ndim == 3:  # A far outlier can widen a cluster until rounding hides the ridge.
+            np.einsum("kff->kf", spreads)[:] *= 1 + 1e-13 * len(self.ridge)
         if self.form == "spherical":
             spreads = spreads.mean(axis=1, keepdims=True)
         return Moments(moments.masses, moments.centers, _expanded(spreads, moments.spreads.shape))

@@ -50,7 +50,8 @@ class MahalanobisKMeans(SeededClusterer):
     """k-means in which each cluster measures by its own covariance S, so that clusters can be long and slanted.
 
     With the rows in units of their mean deviation, the metric is (1 - b) inverse(S + 1e-6 I) + b I. From converged
-    k-means, where b is 1, b falls by 0.1 a round to `regularization`.
+    k-means, where b is 1, b falls by 0.1 a round to `regularization`. The columns share that unit, so standardise them
+    if their own units differ.
 
     Parameters
     ----------

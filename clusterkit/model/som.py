@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import eigh
+from sklearn.utils.extmath import randomized_svd
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import counted
 from clusterkit.base.components import Order, Sample
 from clusterkit.base.coordinates import Coordinates, read_against
-from clusterkit.base.estimator import Seed, WeightedClusterer, as_random_state, as_sample_weight
+from clusterkit.base.estimator import Seed, WeightedClusterer, as_random_state, as_sample_weight, row_weight
 from clusterkit.base.labels import present_rows
 from clusterkit.kernels.assignment import assign
 from clusterkit.kernels.inputs import as_array, as_rows
@@ -108,6 +109,7 @@ class SOM(WeightedClusterer):
         if not hasattr(self, "cluster_centers_"):
             return self.fit(X, sample_weight=sample_weight)
         with self._fitting() as run:
+            self._check_unchanged("shape", self._shape)
             data = read_against(self, X, "cluster_centers_", run, read=as_rows)[0]
             weights, ((_, rate), (_, sigma)) = as_sample_weight(sample_weight, data.size), self._schedules()
             self._pull(data, weights, present_rows(data.size, weights), (rate, rate), (sigma, sigma))
@@ -179,8 +181,14 @@ class SOM(WeightedClusterer):
         """One standard deviation each way, with the grid's longer side on the first axis."""
         data, mean = sample.data, sample.overall.centers
         d, sides = data.dimension, np.ptp(self.positions_, axis=0)
-        covariance = sample.moments(Order.PRODUCTS, np.zeros(data.size, np.int32), mean).spreads[0]
-        variances, axes = eigh(covariance, subset_by_index=(max(d - 2, 0), d - 1))
+        if d <= 200:
+            covariance = sample.moments(Order.PRODUCTS, np.zeros(data.size, np.int32), mean).spreads[0]
+            variances, axes = eigh(covariance, subset_by_index=(max(d - 2, 0), d - 1))
+        else:  # Without a d x d matrix.
+            shares = np.full(data.size, 1.0) if sample.weights is None else sample.weights
+            gaps = (data.rows.values - mean) * np.sqrt(shares / sample.mass)[:, None]
+            _, lengths, directions = randomized_svd(gaps, min(2, data.size), random_state=0)
+            variances, axes = lengths[::-1] ** 2, directions[::-1].T
         axes = (
             axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(len(variances))]) * np.sqrt(variances.clip(0))
         ).T[::-1]
@@ -196,6 +204,7 @@ class SOM(WeightedClusterer):
         sigma: tuple[float, float],
     ) -> None:
         units = self.cluster_centers_.astype(np.float64, order="C")
+        weights = None if weights is None else weights / row_weight(weights)
         native.train_units(
             data.points, weights, rows, units, np.zeros(len(units)), rate, False, self.positions_, sigma, data.run
         )

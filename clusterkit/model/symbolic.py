@@ -62,7 +62,7 @@ class SymbolicClustering(Hierarchy):
             n = len(next(iter(columns.values())))
             k = check_n_clusters(self.n_clusters, n)
             self._items: dict[Any, dict[Any, int]] = {
-                key: {} for key, cells in columns.items() if not all(map(_is_interval, cells))
+                key: {} for key, cells in columns.items() if not _holds_intervals(cells)
             }
             self._objects, self._word_ends = self._encode(columns, learn=True)
             lows, highs, _ = self._objects
@@ -158,9 +158,15 @@ def _is_interval(cell: Any) -> bool:
     return len(bounds := _bounds(cell)) == 2 and all(isinstance(bound, Real | np.bool_) for bound in bounds)
 
 
+def _holds_intervals(cells: list[Any]) -> bool:
+    """A pair of numbers or an `Interval` can be nothing else, so any other cell beside one is an error."""
+    plain = (hasattr(cell, "left") or (isinstance(cell, tuple) and _is_interval(cell)) for cell in cells)
+    return all(map(_is_interval, cells)) or any(plain)
+
+
 def _interval(cell: Any, row: int, key: Any) -> tuple[float, float]:
     if not _is_interval(cell):
-        raise ValueError(f"X must hold numbers or intervals in column {key!r}, but has {cell!r} at row {row}.")
+        raise ValueError(f"X must hold numbers or intervals of them in column {key!r}, but has {cell!r} at row {row}.")
     low, high = map(float, _bounds(cell))
     if not -1e300 < low <= high < 1e300:
         what = (

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.alternation import Assignment, Kind, alternate, best_of
+from clusterkit.base.alternation import Assignment, Kind, Outcome, alternate, best_of
 from clusterkit.base.centroid_model import CentroidModel
 from clusterkit.base.components import Order, Sample
 from clusterkit.base.coordinates import Coordinates
@@ -16,7 +16,7 @@ from clusterkit.base.seeded import Init
 from clusterkit.kernels.parameters import check_integer, check_real
 from clusterkit.kernels.runtime import check_memory
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids
-from clusterkit.partitional.constraints import Constraints
+from clusterkit.partitional.constraints import Constraints, UnmetConstraintsError
 
 
 class _Constrained(Kind[Floats]):
@@ -75,9 +75,9 @@ class _Constrained(Kind[Floats]):
         found = [] if self.placed is None else [self.placed.copy()]
         for labels in found:
             search(labels, False, 0)
-        for attempt in range(1 if found else 10):
+        for attempt in range(1 if found else 2):
             labels = np.full(len(costs), -1, np.int32)
-            lawful, strain = search(labels, attempt % 2 == 0, 200 if found else 1000)
+            lawful, strain = search(labels, attempt == 0, 200 if found else 1000)
             if lawful:
                 found.append(labels)
                 break
@@ -91,7 +91,7 @@ class ConstrainedKMeans(CentroidModel):
     """k-means in which some rows must or must not share a cluster, and clusters have a least and a greatest size.
 
     Under sizes alone, each assignment is the best possible. With links, meeting the constraints is NP-hard, and a local
-    search does it. The result always meets them all; if none is found, the error names those in conflict.
+    search does it. The result always meets them all; if none is found, the error names those that stood in the way.
 
     Parameters
     ----------
@@ -148,15 +148,20 @@ class ConstrainedKMeans(CentroidModel):
             check_memory(k * (300 * k + 32 * len(constraints.rows)), f"Balancing {k:,} clusters", "Use fewer.")
             sample = Sample(data, None)
             tol = check_real(self.tol, "tol") * sample.overall.variances.mean()
-            outcome = best_of(
-                alternate(
-                    _Constrained(sample, constraints, tol, random),
-                    self._draw_start(data, None, given, random),
-                    self.max_iter,
-                    run,
-                )
-                for _ in range(self._count_starts(given is not None, 10))
-            )
+
+            def run_once() -> Outcome[Floats]:
+                """Links are easier to meet near good centres, so each failed search is tried again from others."""
+                failures = 0
+                while True:
+                    start = self._draw_start(data, None, given, random)
+                    start = data.kmeans(start, None).centers if failures % 2 else start
+                    try:
+                        return alternate(_Constrained(sample, constraints, tol, random), start, self.max_iter, run)
+                    except UnmetConstraintsError as error:
+                        if (failures := failures + 1) == 6:
+                            raise ValueError(*error.args) from None
+
+            outcome = best_of(run_once() for _ in range(self._count_starts(given is not None, 10)))
             assert outcome.last.labels is not None
             self.cluster_centers_, self.labels_ = outcome.state, outcome.last.labels
             self.inertia_, self.n_iter_ = outcome.last.cost, len(outcome.costs)

@@ -10,6 +10,10 @@ from clusterkit.kernels.inputs import as_array
 from clusterkit.kernels.types import Ids, Indices
 
 
+class UnmetConstraintsError(Exception):
+    """A search failed. That does not prove that none can succeed."""
+
+
 class Constraints:
     """Raises an error that names any constraints that plainly cannot all hold. Rows in no link are `free`."""
 
@@ -57,7 +61,7 @@ class Constraints:
     def _members(self, group: Any) -> str:
         return _listed(self.rows[self.groups == group].tolist())
 
-    def failure(self, strain: np.ndarray) -> ValueError:
+    def failure(self, strain: np.ndarray) -> UnmetConstraintsError:
         """For a search that found no placement; `strain` tells how often each group had a rival beside it."""
         named = []
         if (stubborn := strain[self.rival_groups].min(axis=1)).any():
@@ -68,7 +72,9 @@ class Constraints:
         named += [f"min_size={self.least}"] * (self.least > 1) + [f"max_size={self.most}"] * (
             self.most < len(self.rows) + len(self.free)
         )
-        return ValueError(f"Found no {self.k} clusters that meet the constraints. These conflict: {'; '.join(named)}.")
+        return UnmetConstraintsError(
+            f"Found no {self.k} clusters that meet the constraints. It could not reconcile {'; '.join(named)}."
+        )
 
 
 def _pairs(pairs: Any, name: str, n: int) -> Indices:

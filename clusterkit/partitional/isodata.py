@@ -21,17 +21,18 @@ class ISODATA(CentroidModel):
     Parameters
     ----------
     n_clusters : int
-        The number to start from. The classic rules steer towards it, and end with about half to twice as many.
+        The number to start from, which the classic rules steer towards.
     rule : {"classic", "threshold"}
         "classic" takes one k-means step a round. It splits in odd rounds while there are under 2 `n_clusters`, and then
         only clusters that are wider than the average and have over 2 (`min_size` + 1) rows. With at most half of
         `n_clusters` it splits in any round, by `split_std` alone. It merges when nothing splits. "threshold" runs
-        k-means to the end, merges, and splits, by the two thresholds alone.
+        k-means to the end, merges, and splits, by the two thresholds alone; in many columns, set them, or it splits to
+        dust.
     split_std, merge_dist : float, optional
         Split a cluster whose deviation in some column is greater; merge centres that are closer. Both are by default
         half the greatest deviation of a column of X.
     min_size : float
-        Drop a cluster of less weight.
+        Drop a cluster of fewer rows.
     max_merges : int
         In one round.
     max_iter : int
@@ -112,7 +113,9 @@ class ISODATA(CentroidModel):
         """The labels and the moments of the clusters that are large enough, and the centres that drew them."""
         labels = sample.data.labels(centers)
         clusters = sample.moments(Order.SQUARES, labels, centers)
-        kept = (clusters.masses >= min(self.min_size, clusters.masses.max())) & (clusters.masses > 0)
+        kept = (clusters.masses * (1 + 1e-12) >= min(self.min_size * sample.one_row, clusters.masses.max())) & (
+            clusters.masses > 0
+        )
         return (labels, clusters, centers) if kept.all() else self._assign(sample, centers[kept])
 
     def _may_split(self, sample: Sample, labels: Ids, clusters: Moments, step: int) -> np.ndarray | bool:
@@ -121,7 +124,7 @@ class ISODATA(CentroidModel):
             return 2 * k <= self.n_clusters
         distances = np.sqrt(sample.data.squares(clusters.centers, labels), dtype=np.float64)
         sums = np.bincount(labels, distances if sample.weights is None else distances * sample.weights, k)
-        return (sums / masses > sums.sum() / masses.sum()) & (masses > 2 * (self.min_size + 1))
+        return (sums / masses > sums.sum() / masses.sum()) & (masses > 2 * (self.min_size + 1) * sample.one_row)
 
     def _reshape(self, clusters: Moments, wide: np.ndarray, closest: float) -> Doubles:
         """Merge the nearest pairs of centres, and split the wide clusters that were in none."""

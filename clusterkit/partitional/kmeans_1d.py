@@ -24,7 +24,8 @@ from clusterkit.kernels.types import Data, Ids
 class KMeans1D(WeightedClusterer):
     """The clusters of least squared error among numbers, also called Jenks's natural breaks.
 
-    It is exact, and needs no start. Time is about O(n log n) and memory O(n), whatever `n_clusters` is.
+    It is exact, and needs no start. Time is about O(n log n) and memory O(n), whatever `n_clusters` is. Weights
+    under 1e-12 of their total are lost to rounding in the search.
 
     Parameters
     ----------

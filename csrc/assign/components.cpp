@@ -107,7 +107,10 @@ class Worker {
         } else {
             std::copy_n(round_.labels + rows.begin, size_, labels_);
         }
-        if (layout_.line) {
+        if (layout_.line && round_.rule != Rule::kCheapest && !round_.lift &&
+            points_.dimension() <= simd::kFewColumns) {
+            add_few_columns(sums);
+        } else if (layout_.line) {
             round_.rule == Rule::kCheapest ? list_whole_rows() : list_shares();
             add(sums);
         }
@@ -163,6 +166,15 @@ class Worker {
                 moved += (weights_[i] > 0) & (std::abs(costs_[at + i] - earlier_[at + i]) >= round_.tolerance);
         }
         if (moved) settled_.store(false, std::memory_order_relaxed);
+    }
+
+    void add_few_columns(double* sums) {
+        const Index stride = layout_.stride;
+        for (Index j = 0; j < round_.k; ++j, sums += layout_.line) {
+            sums[stride + layout_.second] +=
+                kernels_.add_few_columns(groups_.data(), count_, points_.dimension(), stride, shares_ + j * kBlock,
+                                         anchors_.values + j * stride, int(round_.order), sums);
+        }
     }
 
     void list_whole_rows() {

@@ -90,6 +90,14 @@ Array<T> as_array(const std::vector<T>& values) {
     return Array<T>(values.size(), values.data());
 }
 
+/// The same without a copy.
+template <class T>
+Array<T> adopt(std::vector<T>&& values) {
+    auto* const owned = new std::vector<T>(std::move(values));
+    return Array<T>(owned->size(), owned->data(),
+                    py::capsule(owned, [](void* vector) { delete static_cast<std::vector<T>*>(vector); }));
+}
+
 /// How Python wants a call run: its `n_jobs`, and a callable that takes (stage, done, total) or None.
 struct Run {
     int n_jobs;
@@ -177,6 +185,7 @@ void bind_trees(py::module_& module);
 void bind_density(py::module_& module);
 void bind_components(py::module_& module);
 void bind_concepts(py::module_& module);
+void bind_grids(py::module_& module);
 
 }  // namespace clusterkit::bindings
 

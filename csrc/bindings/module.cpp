@@ -35,4 +35,5 @@ PYBIND11_MODULE(_clusterkit_native, module) {
     bind_hierarchies(module);
     bind_components(module);
     bind_concepts(module);
+    bind_grids(module);
 }

@@ -80,7 +80,8 @@ void sort_by_key(const Context& context, Span<Value> values, Key key) {
         std::uint64_t least = ~0ull, most = 0;
         for (Index i = 0; size > 24 && i < size; ++i)
             least = std::min(least, key(from[i])), most = std::max(most, key(from[i]));
-        if (least >= most) return std::sort(from, from + size);
+        if (least >= most)
+            return least == most && std::is_sorted(from, from + size) ? void() : std::sort(from, from + size);
         const int bits = std::min<int>(11, std::bit_width(std::size_t(size)) - 1);
         const int shift = std::max<int>(std::bit_width(most - least) - bits, 0);
         const std::vector<Index> ends = counting_sort(

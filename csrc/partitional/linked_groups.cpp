@@ -47,12 +47,19 @@ class Placer {
     bool mend(Index sweeps, std::uint32_t seed, double* strain) {
         std::mt19937 random(seed);
         for (Index sweep = 0;; ++sweep) {
-            const std::vector<Id> strained = raise_weights(strain);
+            std::vector<Id> strained = raise_weights(strain);
             if (strained.empty()) return true;
             if (sweep == sweeps) return false;
-            for (std::size_t i = 0; i < strained.size(); ++i) {
-                const Id g = strained[random() % strained.size()];
-                take(g), put(g, best_for(g));
+            // A move that breaks other links is followed up at once, for about as long as finding the strained took.
+            std::ranges::shuffle(strained, random);
+            for (std::size_t i = 0, first = strained.size(); i < strained.size() && i < first + n_ / 2; ++i) {
+                const Id g = strained[i], old = take(g);
+                for (Index at = groups_.rivals.starts[g]; const Id rival : rivals(g))
+                    edge_weights_[at++] += step_ * (i >= first && labels_[rival] == old);
+                put(g, best_for(g));
+                for (const Id rival : rivals(g)) {
+                    if (labels_[rival] == labels_[g]) strained.push_back(rival);
+                }
             }
         }
     }

@@ -13,6 +13,8 @@ constexpr Index kBlock = 192;
 /// A triangular factor is stored as strips of this many columns, row by row down to the diagonal. A narrower strip
 /// comes first.
 constexpr Index kStrip = 4;
+/// Up to this many columns would leave too many lanes idle, so their moments are taken with a row in each lane.
+constexpr Index kFewColumns = 4;
 
 /// kWhitened is kDiagonal with centres that are already multiplied by minus their factors, which saves an operation.
 enum class Shape { kRound, kDiagonal, kWhitened, kTriangular };
@@ -70,6 +72,10 @@ struct ComponentKernels {
                         Index line);
     /// For one, with the products of e, in and above the diagonal of a square of side `stride`. Scratch is two blocks.
     void (*add_products)(const Members&, const double* anchor, double* scratch, double* sums, double* products);
+    /// For one, of at most kFewColumns, from all the rows of its transposed groups. `order` is 1 for the sums alone, 2
+    /// for the squares too, and 3 for the products. Returns the sum of the shares.
+    double (*add_few_columns)(const double* groups, Index count, Index d, Index stride, const double* shares,
+                              const double* anchor, int order, double* sums);
 
     // These take `count` units as panels, and have a value for each lane of them.
 

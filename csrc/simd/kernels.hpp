@@ -137,6 +137,13 @@ struct MixedRows {
     Index categorical, numeric;
 };
 
+/// Equal bins, for each of `period` values in turn. A value is at (value - origin) * scale - 1/2, and is surely in the
+/// nearest bin from 0 to `last` if that is less than the margin away.
+struct Ruler {
+    Index period;  ///< A multiple of 8.
+    const double *origins, *scales, *margins, *lasts;
+};
+
 template <class T>
 struct TypedKernels {
     Index lanes;
@@ -203,6 +210,13 @@ struct TypedKernels {
     /// Given each item's distances to kTile candidates, adds to the table's first row what it gains from each of them,
     /// and to row 1 + medoid what it then loses if its medoid goes.
     void (*add_swap_costs)(const T* distances, const Served* items, Index count, double* table);
+
+    // In these, the count is a multiple of the period.
+
+    /// Lowers and raises a period's worth of bounds to hold the values. NaN makes an upper bound infinite.
+    void (*widen_bounds)(const T* values, Index count, Index period, double* lows, double* highs);
+    /// Writes each value's bin or, if it is not sure, -2 less its guess. Returns whether any is not.
+    bool (*estimate_bins)(const T* values, Index count, const Ruler&, Id* bins);
 };
 
 struct Kernels {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Weighted sums over a component's members, with a column in each lane, so that other rows cost nothing.
+// Weighted sums over a component's members, with a column in each lane, so that other rows cost nothing. Few
+// columns are the exception.
 
 #include "simd/components.hpp"
 
@@ -171,6 +172,47 @@ void add_products(const Members& members, const double* anchor, double* scratch,
             }
         }
     }
+}
+
+template <int D, int Order>
+double add_lanes(const double* groups, Index count, Index stride, const double* shares, const double* anchor,
+                 double* sums) {
+    Doubles mass{}, first[D] = {}, second[D][D] = {};
+    for (Index group = 0; group < count; group += kGroup, groups += kGroup * stride) {
+        for (Index i = 0; i < kGroup; i += kWidth) {
+            const Doubles share = load(shares + group + i);
+            Doubles gaps[D];
+            CK_EACH (f, D) gaps[f] = load(groups + f * kGroup + i) - anchor[f];
+            CK_EACH (f, D) {
+                const Doubles weighted = gaps[f] * share;
+                first[f] += weighted;
+                CK_EACH (g, D) {
+                    if (Order == 3 ? g >= f : Order == 2 && g == f) second[f][g] = fma(weighted, gaps[g], second[f][g]);
+                }
+            }
+            mass += share;
+        }
+    }
+    CK_EACH (f, D) {
+        sums[f] += total(first[f]);
+        CK_EACH (g, D) {
+            if (Order == 3 ? g >= f : Order == 2 && g == f)
+                sums[(Order == 3 ? f + 1 : 1) * stride + g] += total(second[f][g]);
+        }
+    }
+    return total(mass);
+}
+
+double add_few_columns(const double* groups, Index count, Index d, Index stride, const double* shares,
+                       const double* anchor, int order, double* sums) {
+    const auto of = [&]<int D>() {
+        return order == 1 ? add_lanes<D, 1> : order == 2 ? add_lanes<D, 2> : add_lanes<D, 3>;
+    };
+    const auto add = d == 1   ? of.operator()<1>()
+                     : d == 2 ? of.operator()<2>()
+                     : d == 3 ? of.operator()<3>()
+                              : of.operator()<4>();
+    return add(groups, count, stride, shares, anchor, sums);
 }
 
 }  // namespace

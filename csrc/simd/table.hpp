@@ -3,6 +3,7 @@
 // Included by one file for each instruction set. All that it brings in lives in an anonymous namespace and calls no
 // inline function from outside, or the linker could hand wide instructions to a baseline caller.
 
+#include "simd/bins.hpp"
 #include "simd/distances.hpp"
 #include "simd/leaves.hpp"
 #include "simd/moments.hpp"
@@ -46,6 +47,8 @@ constexpr TypedKernels<T> make_typed() {
         .chords_to_arcs = chords_to_arcs<T>,
         .jaro_winkler = jaro_winkler<T>,
         .add_swap_costs = add_swap_costs<T>,
+        .widen_bounds = widen_bounds<T>,
+        .estimate_bins = estimate_bins<T>,
     };
 }
 
@@ -63,6 +66,7 @@ constexpr ComponentKernels make_components() {
         .list_members = list_members,
         .add_squares = add_squares,
         .add_products = add_products,
+        .add_few_columns = add_few_columns,
         .winner = winner,
         .pull = pull,
         .best_start = best_start,

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 import scipy.sparse
 from numpy.testing import assert_array_equal, assert_equal
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_clusterer
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -22,6 +22,7 @@ CLASSES = [
     for value in (getattr(clusterkit, name) for name in clusterkit.__all__)
     if inspect.isclass(value) and issubclass(value, BaseEstimator) and get_tags(value()).input_tags.two_d_array
 ]
+CLASSES.remove(clusterkit.LocalOutlierFactor)  # It either labels or predicts, so its own tests hold it to these rules.
 
 # Whichever of these an estimator has suit the three groups of `ROWS`.
 SETTINGS = {"n_clusters": 3, "n_components": 3, "random_state": 0}
@@ -37,7 +38,13 @@ OWN_SETTINGS = {
     "MutualNeighborClustering": {"threshold": 40},
     "OPTICS": {"min_cluster_size": 40, "min_samples": 20, "cluster_method": "dbscan", "eps": 25},
 }
-CHECK_SETTINGS = {"GaussianMixture": {"n_components": 3}, "SOM": {"shape": (1, 3)}, "MSTClustering": {"n_clusters": 2}}
+LEAVE_SPARSE_CELLS = {"STING", "WaveCluster", "HistogramModes", "CLIQUE", "DBCLASD"}
+CHECK_SETTINGS = {
+    "StatisticalOutliers": {"threshold": 1.5},
+    "GaussianMixture": {"n_components": 3},
+    "SOM": {"shape": (1, 3)},
+    "MSTClustering": {"n_clusters": 2},
+}
 
 RANDOM_START = "The check shuffles the rows, which changes what a seed draws."
 RENUMBERED = "The check shuffles the rows, and clusters are numbered by their first rows."
@@ -72,6 +79,10 @@ EXPECTED_FAILURES["KModes"]["check_clustering"] = "The check's rows are continuo
 EXPECTED_FAILURES["ISODATA"]["check_clustering"] = "The check expects no more than n_clusters."
 EXPECTED_FAILURES["FuzzyCShells"]["check_clustering"] = "The check's clusters are not hollow."
 EXPECTED_FAILURES["SymbolicClustering"] = {"check_clustering": "The check's rows are points, which overlap nowhere."}
+EXPECTED_FAILURES["WaveCluster"] = {
+    f"check_{name}": "The check has over four columns."
+    for name in ("estimators_dtypes", "dtype_object", "sample_weight_equivalence_on_dense_data")
+}
 for name in "FuzzyCMeans", "FuzzyCShells", "GaussianMixture":
     for container in "array", "matrix":
         EXPECTED_FAILURES[name][f"check_estimator_sparse_{container}"] = (
@@ -124,8 +135,12 @@ def test_finds_three_groups_and_predicts_each_row_alone(cls):
     with pytest.raises(NotFittedError):
         model.predict(ROWS)
     X = ROWS + 60 * (np.arange(150) % 3 == 2)[:, None]  # No group lies at the mean, where PDDP would halve it.
-    assert finds_blobs(model.fit(X).labels_) or cls is clusterkit.FuzzyCShells  # It looks for hollow groups.
-    assert sorted(set(model.labels_)) == [0, 1, 2]
+    labels = model.fit(X).labels_
+    if is_clusterer(model) and cls is not clusterkit.FuzzyCShells:  # That one looks for hollow groups.
+        kept = labels >= 0 if cls.__name__ in LEAVE_SPARSE_CELLS else slice(None)
+        assert len(labels[kept]) > 100
+        assert same_partition(labels[kept], np.arange(150)[kept] % 3)
+        assert sorted(set(labels[kept])) == [0, 1, 2]
     assert_array_equal(model.predict(X), model.labels_)
     new = ROWS[:30] + np.linspace(-20, 20, 30)[:, None]
     assert_array_equal(model.predict(new), [model.predict(row[None])[0] for row in new])
@@ -166,7 +181,7 @@ def test_every_form_of_the_rows_gives_the_same_labels(cls, form, tmp_path):
 @estimators()
 @pytest.mark.filterwarnings("ignore:Number of subclusters")
 def test_booleans_are_zeros_and_ones(cls):
-    X = np.c_[ROWS > 40, ROWS > 80]
+    X = np.c_[ROWS[:, :2] > 40, ROWS[:, 2:] > 80]
     assert_array_equal(make(cls).fit(X).labels_, make(cls).fit(X.astype(float)).labels_)
 
 

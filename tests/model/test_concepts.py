@@ -254,3 +254,9 @@ def test_widths_and_sets_part_objects_whose_midpoints_agree():
         assert_array_equal(SymbolicClustering().fit_predict(X), truth)
     with pytest.raises(ValueError, match="falling interval at row 1"):
         SymbolicClustering().fit([[(0, 1)], [(3, 2)]])
+    with pytest.raises(ValueError, match=r"\(5, 7, 8\) at row 1"):
+        SymbolicClustering().fit([[(0, 1)], [(5, 7, 8)]])
+
+
+def test_an_outlier_does_not_squeeze_the_bins():
+    assert finds_blobs(ConceptualClustering(3, random_state=0).fit_predict(np.r_[blobs(2), [[1e3, 1e3]]])[:-1])

@@ -145,3 +145,17 @@ def test_mahalanobis_follows_the_schedule():
     for rounds in range(1, 13):
         labels = relabel(blend := max(1 - rounds / 10, 0.1))
         assert_array_equal(MahalanobisKMeans(3, init=X[:3], max_iter=rounds).fit_predict(X), relabel(blend))
+
+
+@pytest.mark.parametrize("far", [1e7, 999999999])
+@pytest.mark.parametrize("representation", ["adaptive", "gaussian"])
+def test_one_far_outlier_leaves_covariances_defined(representation, far):
+    model = DynamicClustering(4, representation, random_state=0).fit(np.r_[blobs(2), [[far, far]]])
+    assert np.isfinite(model.objective_)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_members_find_many_separate_groups(seed):
+    truth = np.arange(600) % 15
+    X = rng().normal(size=(600, 2)) + 12 * np.c_[truth % 4, truth // 4]
+    assert same_partition(DynamicClustering(15, "members", random_state=seed).fit_predict(X), truth)

@@ -119,3 +119,19 @@ def test_a_chain_puts_its_units_in_order_where_k_means_does_not(algorithm):
 def test_bad_maps(options):
     with pytest.raises(ValueError, match=f"^{next(iter(options))} must"):
         SOM(**options).fit(blobs(2))
+
+
+@pytest.mark.parametrize("model", [CompetitiveLearning(3, init=blobs(2)[:3]), SOM((3, 3), algorithm="online")])
+def test_weights_that_add_up_to_one_still_teach(model):
+    expected = model.set_params(random_state=0).fit(blobs(2)).cluster_centers_
+    assert_allclose(model.fit(blobs(2), sample_weight=np.full(600, 1 / 600)).cluster_centers_, expected)
+
+
+def test_a_map_of_very_many_columns():
+    assert finds_blobs(SOM((1, 3)).fit_predict(blobs(50_000, 30)))
+
+
+def test_a_stream_refuses_a_new_size():
+    for model, change in (SOM((2, 2)), {"shape": (3, 3)}), (CompetitiveLearning(3), {"n_clusters": 4}):
+        with pytest.raises(ValueError, match="has changed"):
+            model.partial_fit(blobs(2)).set_params(**change).partial_fit(blobs(2))

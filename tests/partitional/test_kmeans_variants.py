@@ -269,3 +269,18 @@ def test_one_feature_keeps_the_conventions():
         with pytest.raises(ValueError, match=message):
             model.fit(X)
     assert_array_equal(model.predict(values), model.labels_)
+
+
+def test_isodata_takes_weights_that_add_up_to_one_as_rows():
+    X = load_iris().data
+    model = ISODATA(3, random_state=0)
+    assert_array_equal(model.fit_predict(X, sample_weight=np.full(150, 1 / 150)), model.fit_predict(X))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hard_colouring_is_found(seed):
+    truth = np.arange(3000) % 3
+    X, pairs = rng().normal(size=(3000, 2)) + 3 * np.eye(3)[truth, :2], rng().integers(0, 3000, (12_000, 2))
+    pairs = pairs[truth[pairs[:, 0]] != truth[pairs[:, 1]]]
+    labels = ConstrainedKMeans(3, random_state=seed).fit_predict(X, cannot_link=pairs)
+    assert (labels[pairs[:, 0]] != labels[pairs[:, 1]]).all()

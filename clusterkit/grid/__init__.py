@@ -1,0 +1,1 @@
+"""Methods that count the rows in cells, and work on the counts."""

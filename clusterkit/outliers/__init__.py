@@ -1,0 +1,1 @@
+"""Methods that find the rows which fit no cluster."""
