@@ -13,12 +13,15 @@ from clusterkit.kernels.grid import grid_count
 from clusterkit.kernels.hierarchy import cut, linkage
 from clusterkit.kernels.metrics.gower import Gower
 from clusterkit.kernels.neighbors import NeighborIndex, knn, radius_neighbors
+from clusterkit.kernels.proximity import proximity_graph
 from clusterkit.kernels.runtime import show_config
 from clusterkit.kernels.scaling import standardize
 from clusterkit.kernels.spanning import minimum_spanning_tree
 
 __version__ = "0.1.0"
 __all__ = [
+    "ARHP",
+    "CACTUS",
     "CLARA",
     "CLARANS",
     "CLIQUE",
@@ -27,16 +30,21 @@ __all__ = [
     "DBCLASD",
     "DBSCAN",
     "DIANA",
+    "HCS",
     "HDBSCAN",
     "ISODATA",
     "OPTICS",
     "PDDP",
+    "ROCK",
     "SOM",
     "STING",
+    "STIRR",
     "AgglomerativeClustering",
     "Birch",
     "BisectingKMeans",
+    "BondEnergy",
     "Chameleon",
+    "CliqueCover",
     "CompetitiveLearning",
     "ConceptualClustering",
     "ConstrainedKMeans",
@@ -48,6 +56,7 @@ __all__ = [
     "GaussianMixture",
     "GeneticClustering",
     "Genie",
+    "GirvanNewman",
     "Gower",
     "HistogramModes",
     "HybridClustering",
@@ -57,6 +66,7 @@ __all__ = [
     "KMedoids",
     "KModes",
     "KPrototypes",
+    "Leiden",
     "LocalOutlierFactor",
     "MSTClustering",
     "MahalanobisKMeans",
@@ -64,33 +74,59 @@ __all__ = [
     "MiniBatchKMeans",
     "MutualNeighborClustering",
     "NearestNeighborClustering",
+    "NeighborCover",
     "NeighborIndex",
     "OptiGrid",
+    "ProximityGraphClustering",
+    "SpectralClustering",
     "StatisticalOutliers",
     "SymbolicClustering",
     "WaveCluster",
     "assign",
     "category_utility",
     "cdist",
+    "conductance",
     "cut",
+    "graph_density",
     "grid_count",
     "knn",
     "linkage",
+    "local_cluster",
     "minimum_spanning_tree",
+    "modularity",
     "pdist",
+    "proximity_graph",
     "radius_neighbors",
+    "relative_density",
     "show_config",
     "standardize",
 ]
 
 _LAZY = {
+    "ARHP": "categorical.arhp",
+    "BondEnergy": "categorical.bond_energy",
+    "CACTUS": "categorical.cactus",
     "KModes": "categorical.kmodes",
     "KPrototypes": "categorical.kprototypes",
+    "ROCK": "categorical.rock",
+    "STIRR": "categorical.stirr",
     "DBSCAN": "density.dbscan",
     "HDBSCAN": "density.hdbscan",
     "IncrementalDBSCAN": "density.incremental_dbscan",
     "MeanShift": "density.mean_shift",
     "OPTICS": "density.optics",
+    "CliqueCover": "graph.clique_cover",
+    "GirvanNewman": "graph.girvan_newman",
+    "HCS": "graph.hcs",
+    "Leiden": "graph.leiden",
+    "local_cluster": "graph.local",
+    "NeighborCover": "graph.neighbor_cover",
+    "ProximityGraphClustering": "graph.proximity_clustering",
+    "conductance": "graph.scores",
+    "graph_density": "graph.scores",
+    "modularity": "graph.scores",
+    "relative_density": "graph.scores",
+    "SpectralClustering": "graph.spectral",
     "CLIQUE": "grid.clique",
     "DBCLASD": "grid.dbclasd",
     "HistogramModes": "grid.histogram_modes",
@@ -136,13 +172,27 @@ _LAZY = {
 }
 
 if TYPE_CHECKING:
+    from clusterkit.categorical.arhp import ARHP
+    from clusterkit.categorical.bond_energy import BondEnergy
+    from clusterkit.categorical.cactus import CACTUS
     from clusterkit.categorical.kmodes import KModes
     from clusterkit.categorical.kprototypes import KPrototypes
+    from clusterkit.categorical.rock import ROCK
+    from clusterkit.categorical.stirr import STIRR
     from clusterkit.density.dbscan import DBSCAN
     from clusterkit.density.hdbscan import HDBSCAN
     from clusterkit.density.incremental_dbscan import IncrementalDBSCAN
     from clusterkit.density.mean_shift import MeanShift
     from clusterkit.density.optics import OPTICS
+    from clusterkit.graph.clique_cover import CliqueCover
+    from clusterkit.graph.girvan_newman import GirvanNewman
+    from clusterkit.graph.hcs import HCS
+    from clusterkit.graph.leiden import Leiden
+    from clusterkit.graph.local import local_cluster
+    from clusterkit.graph.neighbor_cover import NeighborCover
+    from clusterkit.graph.proximity_clustering import ProximityGraphClustering
+    from clusterkit.graph.scores import conductance, graph_density, modularity, relative_density
+    from clusterkit.graph.spectral import SpectralClustering
     from clusterkit.grid.clique import CLIQUE
     from clusterkit.grid.dbclasd import DBCLASD
     from clusterkit.grid.histogram_modes import HistogramModes

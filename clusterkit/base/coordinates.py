@@ -1,7 +1,8 @@
 """Dense or sparse rows for methods that take means."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -23,6 +24,13 @@ class Partition(NamedTuple):
     squared_error: float
     steps: int
     used: int  # Clusters that have a row of positive weight.
+
+
+def least_error(partitions: Iterable[Partition]) -> Partition:
+    """Rounding alone does not make a later one better."""
+    return reduce(
+        lambda best, each: each if each.squared_error < best.squared_error * (1 - 1e-12) else best, partitions
+    )
 
 
 class Coordinates:
@@ -79,6 +87,10 @@ class Coordinates:
         """By Lloyd's algorithm."""
         centers = start.astype(self.dtype, order="C")
         return Partition(centers, *native.lloyd(self.points, weights, centers, max_iter, tol, self.spherical, self.run))
+
+    def best_kmeans(self, k: int, starts: int, random: np.random.RandomState) -> Partition:
+        """Of some starts by k-means++."""
+        return least_error(self.kmeans(self.as_centers(self.spread_rows(k, None, random)), None) for _ in range(starts))
 
     def means(self, centers: Floats, weights: Doubles | None) -> tuple[Doubles, Doubles]:
         """The mean and the weight of the rows that are nearest to each centre. One that has none stays."""

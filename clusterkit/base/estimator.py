@@ -76,7 +76,7 @@ class Estimator(BaseEstimator):
 
     def _copy_with(self, params: Mapping[str, Any], allowed: Collection[str]) -> Self:
         """A model that shares this one's fitted state, with other values for some `allowed` parameters."""
-        self._check_fitted("labels_")
+        self._check_fitted("n_features_in_" if hasattr(self, "n_features_in_") else "labels_")
         if fixed := sorted(params.keys() - allowed):
             raise ParameterError(f"Only {', '.join(allowed)} can change without a new fit; not {fixed[0]}.")
         model = object.__new__(type(self))

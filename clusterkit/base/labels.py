@@ -1,5 +1,6 @@
 """Labels, and the rows that have them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,3 +35,20 @@ def read_labels(labels: Any, n: int) -> tuple[Indices, list[Any]]:
     )
     numbers = {name: number for number, name in enumerate(names)}
     return np.array([numbers.get(name, -1) for name in found], np.int64)[places], names
+
+
+def first_cover(clusters: Sequence[Indices], n: int) -> Ids:
+    """The first of some overlapping clusters that holds each row, or -1."""
+    labels = np.full(n, len(clusters), np.int32)
+    if clusters:
+        np.minimum.at(
+            labels, np.concatenate(clusters), np.arange(len(clusters), dtype=np.int32).repeat(list(map(len, clusters)))
+        )
+    return np.where(labels < len(clusters), labels, -1)
+
+
+def label_cover(clusters: Sequence[Indices], n: int) -> tuple[Indices, Ids]:
+    """An order in which the clusters that are first for no row come last, and `first_cover` by places in it."""
+    labels = first_cover(clusters, n)
+    order = np.argsort(np.bincount(labels + 1, minlength=len(clusters) + 1)[1:] == 0, kind="stable")
+    return order, np.r_[np.argsort(order), -1].astype(np.int32)[labels]

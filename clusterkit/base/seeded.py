@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.coordinates import Coordinates, Partition
+from clusterkit.base.coordinates import Coordinates, Partition, least_error
 from clusterkit.base.estimator import Seed, WeightedClusterer, as_sample_weight, check_n_clusters
 from clusterkit.kernels.inputs import Rows, as_rows, check_same_columns, column_names, is_sparse, read_rows
 from clusterkit.kernels.parameters import check_choice, check_integer
@@ -105,11 +105,8 @@ class SeededClusterer(WeightedClusterer):
         tol: float,
         spread_starts: int = 10,
     ) -> Partition:
-        """The best of `n_init` results of `Coordinates.kmeans`. Rounding alone does not make a later one better."""
-        best = None
-        for _ in range(self._count_starts(start is not None, 10, spread_starts)):
-            result = data.kmeans(self._draw_start(data, weights, start, random), weights, max_iter, tol)
-            if best is None or result.squared_error < best.squared_error * (1 - 1e-12):
-                best = result
-        assert best is not None
-        return best
+        """Of `n_init` starts."""
+        starts = range(self._count_starts(start is not None, 10, spread_starts))
+        return least_error(
+            data.kmeans(self._draw_start(data, weights, start, random), weights, max_iter, tol) for _ in starts
+        )

@@ -14,7 +14,7 @@ from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids
 
 MOST_COLUMNS = 1000
-_MOST_PAIRS = 10**10
+_MOST_PAIRS = 10**9
 
 
 class GridClusterer(WeightedClusterer):
@@ -57,6 +57,8 @@ class CellModel(GridClusterer):
     def _connect(self, dense: Any, diagonal: bool, borders: bool, run: native.Run) -> Ids:
         """Labels for the connected dense cells and, if `borders`, for those that touch them."""
         cells, counts, groups = self.cells_, self.cell_counts_, np.full(len(self.cells_), -1, np.int32)
+        if diagonal and all_touch(cells):
+            return self._keep_large(np.where(dense | (borders and dense.any()), 0, groups))
         check_adjacency(cells if borders else cells[dense])
         groups[dense] = native.connect_cells(cells[dense], diagonal, run)
         labels = self._keep_large(groups)
@@ -65,22 +67,29 @@ class CellModel(GridClusterer):
     def _keep_large(self, groups: Ids) -> Ids:
         """Number the groups of cells from the heaviest down, and make noise of those under `min_cluster_size`."""
         counts = self.cell_counts_
-        least = (
-            counts.sum() / 100
-            if self.min_cluster_size is None
-            else check_real(self.min_cluster_size, "min_cluster_size")
-        )
         masses = np.bincount(groups[groups >= 0], counts[groups >= 0])
+        given = self.min_cluster_size
+        least = usual_least(masses, counts.sum()) if given is None else check_real(given, "min_cluster_size")
         order = np.argsort(-masses, kind="stable")[: np.count_nonzero((masses >= least) & (masses > 0))]
         numbers = np.full(len(masses) + 1, -1, np.int32)
         numbers[order] = np.arange(len(order))
         return numbers[groups]
 
 
+def usual_least(masses: Any, total: float | None = None) -> float:
+    """The default `min_cluster_size`."""
+    return float(min((masses.sum() if total is None else total) / 100, masses.max(initial=0) / 5))
+
+
+def all_touch(cells: Ids) -> bool:
+    """Whether every two are neighbours, as when each of many axes has two bins."""
+    return len(cells) > 0 and bool(np.ptp(cells, axis=0).max() <= 1)
+
+
 def check_adjacency(cells: Ids) -> None:
     """Refuse cells whose neighbours would take too long to find."""
     m, d = cells.shape
-    if d > MOST_COLUMNS:
+    if d > MOST_COLUMNS and m > 1:
         raise ValueError(f"X has {d:,} columns, but the limit is {MOST_COLUMNS:,}. OptiGrid and CLIQUE take more.")
     # Two cells that are drawn at random can be neighbours only if they are on every axis.
     if m * min(m, 3**d) > _MOST_PAIRS:

@@ -52,7 +52,9 @@ class CellStatistics(NamedTuple):
         least, greatest, tags = own.minima[:, 0], own.maxima[:, 0], own.distributions[:, 0]
         with np.errstate(all="ignore"):
             width = greatest - least
-            ends = (np.clip([[low], [high], [-np.inf], [np.inf]], least, greatest) - least) / width
+            # An untagged attribute may have most of its weight on single values, which a bound must not just miss.
+            margins = np.outer([-1, 1, 0, 0], np.where(tags == "none", width / 100, 0))
+            ends = (np.clip(np.array([[low], [high], [-np.inf], [np.inf]]) + margins, least, greatest) - least) / width
             mean, deviation = (own.means[:, 0] - least) / width, own.deviations[:, 0] / width
             size = np.maximum(mean * (1 - mean) / deviation**2 - 1, 1e-6)
             curves = np.select(

@@ -4,11 +4,11 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import row_weight
-from clusterkit.base.labels import split_by_label
+from clusterkit.base.labels import first_cover, label_cover, split_by_label
 from clusterkit.base.rules import interval_text
 from clusterkit.grid.cell_model import GridClusterer
 from clusterkit.grid.units import Units, cover_with_boxes
@@ -118,9 +118,10 @@ class CLIQUE(GridClusterer):
         """Each row's cluster, as in `labels_`."""
         with running(self.n_jobs) as run:
             values = self._read_new(X, run)
-            return _first_of(
-                self._members(native.locate_values(values, self.edges_, run), run), self._precedence, len(values)
-            )
+            members = self._members(native.locate_values(values, self.edges_, run), run)
+        return np.r_[self._precedence, -1].astype(np.int32)[
+            first_cover([members[each] for each in self._precedence], len(values))
+        ]
 
     @property
     def dense_units_(self) -> list[dict[int, int]]:
@@ -164,11 +165,13 @@ class CLIQUE(GridClusterer):
         order = np.lexsort((-np.bincount(clusters, counts), -(self._items[firsts] >= 0).sum(axis=1)))
         self._clusters = clusters.astype(np.int32)
         members = self._members(located, run)
-        labels = _first_of(members, order, len(located))
-        numbered = order[np.argsort(np.bincount(labels + 1, weights, len(order) + 1)[1:][order] == 0, kind="stable")]
-        numbers = np.r_[np.argsort(numbered), -1].astype(np.int32)
-        self.clusters_, self._precedence = [members[cluster] for cluster in numbered], numbers[order]
-        self._clusters, self.labels_ = numbers[clusters], numbers[labels]
+        ranked, self.labels_ = label_cover([members[cluster] for cluster in order], len(located))
+        numbers = np.argsort(order[ranked]).astype(np.int32)
+        self.clusters_, self._precedence, self._clusters = (
+            [members[each] for each in order[ranked]],
+            numbers[order],
+            numbers[clusters],
+        )
 
     def _describe(self, axes: tuple[int, ...], items: Ids, names: list[Any]) -> str:
         def bound(axis: int, place: int) -> float:
@@ -183,10 +186,3 @@ class CLIQUE(GridClusterer):
             for box in cover_with_boxes(items[:, : len(axes)] % self._bins)
         ]
         return boxes[0] if len(boxes) == 1 else " or ".join(f"({box})" for box in boxes)
-
-
-def _first_of(members: list[Indices], order: NDArray[np.integer], n: int) -> Ids:
-    labels = np.full(n, -1, np.int32)
-    for cluster in order[::-1]:
-        labels[members[cluster]] = cluster
-    return labels

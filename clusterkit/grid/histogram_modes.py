@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import row_weight
-from clusterkit.grid.cell_model import CellModel, check_adjacency
+from clusterkit.grid.cell_model import CellModel, all_touch, check_adjacency
 from clusterkit.kernels.grid import count_cells
 from clusterkit.kernels.parameters import check_real
 from clusterkit.kernels.types import Data
@@ -29,7 +29,7 @@ class HistogramModes(CellModel):
     significance : float
         or lies fewer than this many standard errors below it.
     min_cluster_size : float, optional
-        A cluster of less weight is noise; by default 1% of all.
+        A cluster of less weight is noise; by default 1% of all, or a fifth of the heaviest if that is less.
     n_jobs, verbose
         As in `KMeans`.
 
@@ -79,10 +79,15 @@ class HistogramModes(CellModel):
             )
             self.cells_, self.cell_counts_ = cells, counts = count_cells(X, values, self.edges_, weights, run)
             kept, modes = np.flatnonzero(counts >= least), np.full(len(cells), -1, np.int32)
-            check_adjacency(cells[kept])
-            modes[kept] = kept[
-                native.climb_to_modes(cells[kept], counts[kept], ratio, significance * row_weight(weights) ** 0.5, run)
-            ]
+            if all_touch(cells[kept]):
+                modes[kept] = counts.argmax()
+            else:
+                check_adjacency(cells[kept])
+                modes[kept] = kept[
+                    native.climb_to_modes(
+                        cells[kept], counts[kept], ratio, significance * row_weight(weights) ** 0.5, run
+                    )
+                ]
             self.cell_labels_ = self._keep_large(modes)
             peaks = np.flatnonzero((modes == np.arange(len(cells))) & (self.cell_labels_ >= 0))
             tops = cells[peaks[np.argsort(self.cell_labels_[peaks])]]

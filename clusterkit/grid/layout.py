@@ -54,6 +54,9 @@ class Layout:
         rows = self.sample[native.group_equal_rows(self.sample, self.run)[0]]
         distinct = 1 + np.count_nonzero(np.diff(np.sort(rows, axis=0), axis=0), axis=0)
 
+        if self.varying.sum() == 1:  # On a line, one cell that is thin by chance parts a cluster.
+            count = max(count, 3 * len(rows) ** 0.5)
+
         def suits(bins: int) -> bool:
             edges = self.edges(np.minimum(bins, distinct))
             return typical_count(native.count_cells(rows, edges, None, self.run)[1]) >= count

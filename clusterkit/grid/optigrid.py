@@ -1,15 +1,14 @@
 """OptiGrid, after Hinneburg and Keim (1999)."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.estimator import as_sample_weight, row_weight
-from clusterkit.base.labels import present_rows
-from clusterkit.grid.cell_model import GridClusterer
+from clusterkit.base.estimator import as_sample_weight
+from clusterkit.grid.cell_model import GridClusterer, usual_least
 from clusterkit.grid.layout import Layout
 from clusterkit.kernels.inputs import as_rows
 from clusterkit.kernels.parameters import check_integer, check_real
@@ -34,7 +33,7 @@ class OptiGrid(GridClusterer):
     min_peak : float
         The least height of those peaks, as a share of the highest.
     min_cluster_size : float, optional
-        A part of less weight is noise; by default 1% of all.
+        A part of less weight is noise; by default 1% of all, or a fifth of the heaviest if that is less.
     n_jobs, verbose
         As in `KMeans`.
 
@@ -72,41 +71,16 @@ class OptiGrid(GridClusterer):
             check_real(self.min_peak, "min_peak", most=1)
             values = as_rows(X, "X", run).values
             self._check_columns(X, values.shape, remember=True)
-            (n, d), given = values.shape, as_sample_weight(sample_weight, len(values))
-            weights, total = (
-                None if given is None else given / row_weight(given),
-                float(n if given is None else given.sum()),
-            )
-            least = (
-                total / 100 if self.min_cluster_size is None else check_real(self.min_cluster_size, "min_cluster_size")
-            )
-            # The tree in preorder: a cut, whose lower side follows, or a label.
-            self._nodes: list[tuple[int, float] | int] = []
-            boxes: list[Doubles] = []
-            done = 0
-            stack: list[tuple[Indices, Doubles, list[tuple[int, float]]]] = [
-                (present_rows(n, given).astype(np.int64), np.tile([-np.inf, np.inf], (d, 1)), [])
-            ]
-            while stack:
-                rows, box, cuts = stack.pop()
-                large = len(rows) > 0 and (len(rows) if given is None else given[rows].sum()) >= least
-                if large and not cuts:
-                    cuts = self._best_cuts(
-                        values if len(rows) == n else values.take(rows, axis=0),
-                        None if weights is None else weights[rows],
-                        run.quiet(),
-                    )
-                if not large or not cuts:
-                    self._nodes.append(len(boxes) if large else -1)
-                    boxes += [box] * bool(large)
-                    if run.progress:
-                        run.progress("cutting", done := done + len(rows), n)
-                    continue
-                self._nodes.append(cuts[0])
-                (column, value), lower, upper = cuts[0], box.copy(), box.copy()
-                below, lower[column, 1], upper[column, 0] = values[rows, column] < np.float64(value), value, value
-                stack += [(rows[~below], upper, cuts[1:]), (rows[below], lower, cuts[1:])]
-            self.boxes_ = np.reshape(boxes, (-1, d, 2))
+            given = as_sample_weight(sample_weight, len(values))
+            firsts, groups = native.group_equal_rows(values, run)
+            weights = np.bincount(groups, given).astype(np.float64)
+            present = np.flatnonzero(weights)
+            least = None if self.min_cluster_size is None else check_real(self.min_cluster_size, "min_cluster_size")
+            nodes, boxes, masses = self._grow(values.take(firsts[present], axis=0), weights[present], least, run)
+            large = masses >= (usual_least(masses) if least is None else least)
+            numbers = np.where(large & (masses > 0), (large & (masses > 0)).cumsum() - 1, -1)
+            self._nodes = [node if isinstance(node, tuple) else int(numbers[node]) for node in nodes]
+            self.boxes_ = np.array(boxes)[numbers >= 0]
             self.cuts_ = [node for node in self._nodes if isinstance(node, tuple)]
             self.labels_ = self._descend(values)
         return self
@@ -115,6 +89,41 @@ class OptiGrid(GridClusterer):
         """The cluster whose box holds each row, or -1."""
         with running(self.n_jobs) as run:
             return self._descend(self._read_new(X, run))
+
+    def _grow(
+        self, values: Floats, weights: Doubles, least: float | None, run: native.Run
+    ) -> tuple[list[Any], list[Doubles], Doubles]:
+        """The tree in preorder, of cuts whose lower sides follow and of leaves' numbers; the leaves' boxes and
+        weights.
+        """
+        (n, d), smallest = values.shape, weights.sum() / 1000 if least is None else least
+        nodes, boxes, masses, done = list[Any](), list[Doubles](), list[float](), 0
+        stack: list[tuple[Indices, Doubles, list[tuple[int, float]]]] = [
+            (np.arange(n), np.tile([-np.inf, np.inf], (d, 1)), [])
+        ]
+        while stack:
+            rows, box, cuts = stack.pop()
+            own = weights[rows]
+            if len(rows) and not cuts and own.sum() >= smallest:
+                # Repeats are no independent draws, so the weights are scaled to their effective number.
+                shares = own / own.max()
+                cuts = self._best_cuts(
+                    values if len(rows) == n else values.take(rows, axis=0),
+                    None if shares.min() == 1 else shares * (shares.sum() / (shares**2).sum()),
+                    run.quiet(),
+                )
+            if not len(rows) or not cuts:
+                nodes.append(len(boxes))
+                boxes.append(box)
+                masses.append(own.sum())
+                if run.progress:
+                    run.progress("cutting", done := done + len(rows), n)
+                continue
+            nodes.append(cuts[0])
+            (column, value), lower, upper = cuts[0], box.copy(), box.copy()
+            below, lower[column, 1], upper[column, 0] = values[rows, column] < np.float64(value), value, value
+            stack += [(rows[~below], upper, cuts[1:]), (rows[below], lower, cuts[1:])]
+        return nodes, boxes, np.array(masses)
 
     def _descend(self, values: Floats) -> Ids:
         labels, stack = np.empty(len(values), np.int32), [np.arange(len(values))]

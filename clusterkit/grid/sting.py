@@ -38,7 +38,7 @@ class STING(CellModel):
     diagonal : bool
         Whether leaves that touch only at a corner are connected.
     min_cluster_size : float, optional
-        A region of less weight is noise; by default 1% of all.
+        A region of less weight is noise; by default 1% of all, or a fifth of the heaviest if that is less.
     n_jobs, verbose
         As in `KMeans`.
 
@@ -105,7 +105,10 @@ class STING(CellModel):
             if set(names) != set(self._attributes):
                 raise ValueError(f"attributes has the columns {names}, but the model has {self._attributes}.")
             numbers = np.ascontiguousarray(numbers[:, [names.index(name) for name in self._attributes]])
-            shifts = self._grow(Layout(X, values, weights, None, run).spans)
+            shifts = self._grow(
+                Layout(X, values, weights, None, run).spans,
+                100 * (len(values) if weights is None else weights.sum()) <= self.cell_counts_.sum(),
+            )
             old, new = self._leaves(), self._summarize(X, values, weights, numbers, run)
             cells = np.r_[old.cells + shifts, new.cells]
             both = CellStatistics(cells, np.r_[old.counts, new.counts], np.r_[old.summaries, new.summaries])
@@ -118,33 +121,43 @@ class STING(CellModel):
         where: Mapping[Any, tuple[float, float]] | None = None,
         share: float = 0.5,
         *,
-        min_cluster_size: float = 0,
+        min_cluster_size: float | None = None,
     ) -> Self:
         """Other regions, from the statistics alone: a model with their `regions_` and `cell_labels_`, and `predict`.
 
         Parameters
         ----------
         min_density, min_cluster_size
-            As for the model. The density is by default the model's.
+            As for the model, and by default the model's. Regions have borders only if neither a density nor `where` is
+            given.
         where : dict, optional
             For some attributes, by name or place, the range (low, high) that they should lie in.
         share : float
             Of a leaf's weight that must lie in each range, as its tagged distribution suggests.
         """
-        changes = {
-            "min_density": self.min_density if min_density is None else min_density,
-            "min_cluster_size": min_cluster_size,
+        changes = {"min_density": min_density, "min_cluster_size": min_cluster_size}
+        model, ranges = (
+            self._copy_with({name: value for name, value in changes.items() if value is not None}, changes),
+            {},
+        )
+        if not isinstance(where, Mapping | None):
+            raise ParameterError(f"where must be a dict of (low, high) by attribute; got {where!r}.")
+        places = {place: place for place in range(len(self._attributes))} | {
+            name: place for place, name in enumerate(self._attributes)
         }
-        model, ranges = self._copy_with(changes, changes), {}
         for key, span in (where or {}).items():
-            if key not in self._attributes and key not in range(len(self._attributes)):
+            if key not in places:
                 raise ValueError(f"where names {key!r}, but the attributes given to fit are {self._attributes}.")
-            if np.shape(span) != (2,) or not span[0] <= span[1]:
-                raise ParameterError(f"where must give (low, high) for {key!r}; got {span!r}.")
-            ranges[self._attributes.index(key) if key in self._attributes else key] = span
+            if np.shape(span) != (2,) or np.asarray(span).dtype.kind not in "biuf" or not span[0] <= span[1]:
+                raise ParameterError(f"where must give two numbers (low, high) for {key!r}; got {span!r}.")
+            ranges[places[key]] = span
         with running(self.n_jobs) as run:
-            model._find_regions(model._descend(ranges, check_real(share, "share", positive=True, most=1)), False, run)
-        del model.labels_
+            model._find_regions(
+                model._descend(ranges, check_real(share, "share", positive=True, most=1)),
+                model.min_density is None and not ranges,
+                run,
+            )
+        vars(model).pop("labels_", None)
         return model
 
     @property
@@ -217,12 +230,13 @@ class STING(CellModel):
         sides = [np.c_[axis[low], axis[high + 1]] for axis, low, high in zip(self.edges_, first.T, last.T, strict=True)]
         self.cell_labels_, self.regions_ = labels, np.stack(sides, axis=1)
 
-    def _grow(self, spans: Doubles) -> Ids:
-        """Add leaves of the same size until the spans fit. Returns how many came before the first, on each axis."""
+    def _grow(self, spans: Doubles, few: bool) -> Ids:
+        """Add leaves of one size until the spans fit, but not for a `few` far rows. Returns how many came first."""
         edges, shifts = [], []
         for column, (axis, (low, high), fixed) in enumerate(zip(self.edges_, spans, self._fixed, strict=True)):
             width = (axis[-1] - axis[0]) / (len(axis) - 1) or np.spacing(abs(axis[0]))
             gaps = (0, 0) if fixed else (max(axis[0] - low, 0) / width, max(high - axis[-1], 0) / width)
+            gaps = (0, 0) if few and sum(gaps) > _MOST_BINS else gaps
             if sum(gaps) > _MOST_BINS:
                 raise ValueError(
                     f"To hold these rows, column {column} would need {sum(gaps):.3g} more leaves, but the limit is "

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clusterkit import _clusterkit_native as native
+from clusterkit.base.subsets import places_without
 from clusterkit.kernels.types import Doubles, Ids
 
 _LEAST_LIFT = 1.5
@@ -27,22 +28,11 @@ class Units(NamedTuple):
         clusters[order] = native.connect_cells(cells[order], False, run)
         return clusters
 
-    def projections(self) -> Ids:
-        """For each item, the unit that is left without it; -1 if none is."""
-        n, width = self.items.shape
-        padded = np.c_[self.items, np.full(n, -1, np.int32)]
-        shorter = [np.delete(padded, place, axis=1) for place in range(width)]
-        groups = native.group_equal_rows(np.concatenate([self.items, *shorter], dtype=np.float64), native.Run(1, None))[
-            1
-        ]
-        found = groups[n:].reshape(width, n).T
-        return np.where((found < n) & (self.items >= 0), found, -1).astype(np.int32)
-
     def maximal(self, clusters: Ids, total: float) -> Ids:
         """The same clusters, with -1 for those that `CLIQUE(keep="maximal")` leaves out."""
         if not len(clusters):
             return clusters
-        below, real = self.projections(), self.items >= 0
+        below, real = places_without(self.items), self.items >= 0
         even = np.where(real, np.r_[self.counts, total][below], 0) / self.bins
         expected = np.max([np.bincount(clusters, column) for column in even.T], axis=0)
         distinct = (np.bincount(clusters, self.counts) >= _LEAST_LIFT * expected)[clusters]

@@ -41,7 +41,7 @@ class WaveCluster(CellModel):
         A cell stands out if its coefficient is over this many times the mean of the positive ones. By default it is
         0.9, and the cells that touch a cluster join it as its border.
     min_cluster_size : float, optional
-        A cluster of less weight is noise; by default 1% of all.
+        A cluster of less weight is noise; by default 1% of all, or a fifth of the heaviest if that is less.
     n_jobs, verbose
         As in `KMeans`.
 

@@ -1,22 +1,18 @@
 """Clusters as the pieces of a minimum spanning tree (Zahn, 1971)."""
 
-import math
 from collections.abc import Mapping
 from typing import Any, Self
 
-import numpy as np
-
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.distance_based import DistanceClusterer
 from clusterkit.base.estimator import check_n_clusters
 from clusterkit.base.hierarchy import Hierarchy
-from clusterkit.base.inconsistency import find_inconsistent
-from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
+from clusterkit.base.inconsistency import EdgeCutter
+from clusterkit.kernels.parameters import ParameterError
 from clusterkit.kernels.spanning import span
-from clusterkit.kernels.types import Data, Indices, MetricLike
+from clusterkit.kernels.types import Data, MetricLike
 
 
-class MSTClustering(DistanceClusterer, Hierarchy):
+class MSTClustering(EdgeCutter, Hierarchy):
     """Cut the longest edges of the minimum spanning tree, or those that are much longer than their neighbours.
 
     Cutting the longest is single linkage. With neither `n_clusters` nor `threshold`, the *inconsistent* edges are cut,
@@ -77,30 +73,16 @@ class MSTClustering(DistanceClusterer, Hierarchy):
         with self._fitting() as run:
             if self.n_clusters is not None and self.threshold is not None:
                 raise ParameterError("Give n_clusters or threshold, not both.")
-            self._reach = math.inf if self.threshold is None else check_real(self.threshold, "threshold", finite=False)
-            check_integer(self.depth, "depth")
-            check_real(self.deviations, "deviations")
-            check_real(self.ratio, "ratio")
-            check_choice(self.sides, "sides", ("both", "either"))
+            self._check_rule()
             corpus = self._read_training(X, run)
             if self.n_clusters is not None:
                 check_n_clusters(self.n_clusters, len(corpus))
             self.edges_, self.weights_ = span(corpus, run)
             self.linkage_matrix_ = native.merge_along(self.edges_, self.weights_, len(corpus), run)
             by_length = self.n_clusters is not None or self.threshold is not None
-            self.labels_ = self.cut(self.n_clusters, self.threshold) if by_length else self._cut_inconsistent(run)
+            self.labels_ = (
+                self.cut(self.n_clusters, self.threshold) if by_length else self._cut_inconsistent(len(corpus), run)
+            )
             self.n_clusters_ = int(self.labels_.max()) + 1
             self._corpus = corpus.own()
         return self
-
-    def predict(self, X: Data) -> Indices:
-        """The label of each row's nearest fitted row; -1 if that is beyond `threshold`."""
-        self._check_fitted("labels_")
-        return self._nearest_labels(X, self._reach)
-
-    def _cut_inconsistent(self, run: native.Run) -> Indices:
-        places = self.cut(height=0)
-        zeros = np.count_nonzero(self.weights_ == 0)
-        edges, weights = places[self.edges_[zeros:]], self.weights_[zeros:]
-        kept = ~find_inconsistent(edges, weights, self.depth, self.deviations, self.ratio, self.sides == "both")
-        return native.components(edges[kept], int(places.max()) + 1, run)[places]

@@ -8,7 +8,7 @@ import numpy as np
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.inputs import Rows, is_sparse
-from clusterkit.kernels.metrics.names import make_metric
+from clusterkit.kernels.metrics.names import is_euclidean, make_metric
 from clusterkit.kernels.metrics.precomputed import Distances
 from clusterkit.kernels.parameters import ParameterError, check_choice
 from clusterkit.kernels.runtime import check_memory
@@ -23,10 +23,7 @@ def check_method(method: Any, name: str, metric: MetricLike, params: Mapping[str
     if check_choice(method, name, METHODS) not in WITH_CENTERS:
         return
     make_metric(metric, params)  # A mistake in these is named first.
-    plain = metric in ("euclidean", "l2", "minkowski", "precomputed") and all(
-        key == "p" and value == 2 for key, value in params.items()
-    )
-    if not plain:
+    if metric != "precomputed" and not is_euclidean(metric, params):
         raise ParameterError(
             f"{method} linkage needs plain Euclidean distances; got the metric {metric!r}"
             + f" with {', '.join(params)}" * bool(params)

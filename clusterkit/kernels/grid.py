@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.kernels.inputs import as_array, as_floats, as_unchecked_rows, as_weights, check_finite
+from clusterkit.kernels.inputs import as_array, as_floats, as_unchecked_rows, as_weights, check_finite, is_sparse
 from clusterkit.kernels.parameters import ParameterError, check_integer
 from clusterkit.kernels.runtime import check_memory, running
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids
@@ -36,7 +36,7 @@ def grid_count(
 
     Parameters
     ----------
-    X : array or frame of shape (n, d)
+    X : array or frame of shape (n, d), or an array of shape (n,)
     bins : int, or a sequence with an int or the edges for each column
         There can be 2^26 edges in all. A bin holds its lower edge, and the last also its upper one.
     range : sequence of (low, high) or None for each column, optional
@@ -55,6 +55,7 @@ def grid_count(
     edges : list of ndarray
     """
     with running(n_jobs, verbose) as run:
+        X = as_array(X, "X")[:, None] if getattr(X, "ndim", 2) == 1 and not is_sparse(X) else X
         values = as_unchecked_rows(X, "X", may_be_empty=True)
         n, d = values.shape
         each, spans = check_bins(bins, d), check_range(range, d)

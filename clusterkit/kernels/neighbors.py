@@ -142,6 +142,17 @@ def find_nearest(search: Search, k: int, run: native.Run, radius: float = math.i
     return in_dtype(distances, search.plan.result) if radius == math.inf else distances, indices
 
 
+def find_others(corpus: Corpus, k: int, run: native.Run) -> tuple[Floats, Indices]:
+    """Each item itself, and then its k nearest others."""
+    distances, ids = find_nearest(corpus.search(None, run), k + 1, run)
+    # Among repeats, lower rows come before a row itself, and may crowd it out.
+    rows = np.flatnonzero(ids[:, 0] != np.arange(len(ids)))
+    own = ids[rows] == rows[:, None]
+    own[:, -1] |= ~own.any(axis=1)
+    ids[rows] = np.c_[rows, ids[rows][~own].reshape(len(rows), k)]
+    return distances, ids
+
+
 def find_within(search: Search, n: int, radius: float, run: native.Run) -> "csr_array":
     from scipy.sparse import csr_array
 

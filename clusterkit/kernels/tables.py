@@ -101,7 +101,7 @@ class Table(NamedTuple):
             raise TypeError(
                 f"In column {key!r} of {self.name}, each argument must be a string or a number: {error}"
             ) from None
-        return [None if _is_gap(level) else level for level in seen], np.fromiter(
+        return [None if is_gap(level) else level for level in seen], np.fromiter(
             map(seen.__getitem__, cells), np.int64, len(cells)
         )
 
@@ -162,7 +162,7 @@ def _from_objects(values: NDArray[np.object_]) -> Column:
     cells = values.tolist()
     if any(issubclass(kind, str) for kind in set(map(type, cells))):
         return Column(values, "nominal")
-    cells = [None if _is_gap(cell) else cell for cell in cells]
+    cells = [None if is_gap(cell) else cell for cell in cells]
     kinds = set(map(type, cells)) - {type(None)}
     if kinds and all(issubclass(kind, datetime.date | np.datetime64) for kind in kinds):
         return Column(np.array(cells, _TIME), "date")
@@ -187,7 +187,7 @@ def _from_objects(values: NDArray[np.object_]) -> Column:
     return Column(np.fromiter(cells, object), "nominal")
 
 
-def _is_gap(value: Any) -> bool:
+def is_gap(value: Any) -> bool:
     if isinstance(value, float | np.floating):
         return math.isnan(value)
     return (

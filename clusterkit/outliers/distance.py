@@ -25,7 +25,8 @@ class DistanceOutliers(Detector, DistanceEstimator):
     Parameters
     ----------
     n_outliers : int or float
-        How many rows to flag, or what share. Ties go to the lowest row, and a row that scores 0 is never one.
+        How many rows to flag, or what share. A row that scores 0 is never one. Ties go to the lowest rows, though
+        `predict` flags all that tie.
     n_neighbors : int
         Other rows; all of them if there are fewer.
     aggregate : {"last", "mean"}

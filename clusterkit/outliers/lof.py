@@ -10,8 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import DistanceEstimator, check_search_options
-from clusterkit.kernels.corpus import Corpus
-from clusterkit.kernels.neighbors import find_nearest
+from clusterkit.kernels.neighbors import find_nearest, find_others
 from clusterkit.kernels.parameters import check_choice, check_flag, check_integer, check_real
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Floats, Indices, MetricLike
@@ -103,12 +102,12 @@ class LocalOutlierFactor(Detector, DistanceEstimator):
                 message = f"n_neighbors ({self.n_neighbors}) is greater than the total number of samples ({n}). "
                 warnings.warn(message + "n_neighbors will be set to (n_samples - 1) for estimation.", stacklevel=2)
             self.n_neighbors_ = min(self.n_neighbors, n - 1)
-            distances, ids = _own_neighbors(corpus, self.n_neighbors_, run)
+            distances, ids = _complete(*find_others(corpus, self.n_neighbors_, run))
             self._lists = (distances, ids) if self.metric == "precomputed" else None  # The matrix is not kept.
             first = min(self.n_neighbors_, 1)  # A lone row is its own neighbour.
             self._reaches = distances[:, -1].astype(np.float64)
             spacings = native.mean_over_neighbors(ids, distances, first, self._reaches, run)
-            self._floor = float(spacings.min(initial=np.inf, where=spacings > 0) / 2) if spacings.any() else 1.0
+            self._floor = float(spacings.min(initial=np.inf, where=spacings > 0) / 2) if spacings.any() else 1e-20
             self._densities = 1 / np.maximum(spacings, self._floor)
             factors = native.mean_over_neighbors(ids, None, first, self._densities, run) / self._densities
             self.outlier_scores_: Floats = factors.astype(distances.dtype, copy=False)
@@ -129,7 +128,7 @@ class LocalOutlierFactor(Detector, DistanceEstimator):
         with running(self.n_jobs) as run:
             if X is None:
                 distances, ids = (
-                    part[:, 1 : k + 1].copy() for part in self._lists or _own_neighbors(self._corpus, k, run)
+                    part[:, 1 : k + 1].copy() for part in self._lists or _complete(*find_others(self._corpus, k, run))
                 )
             else:
                 distances, ids = self._neighbors(X, k, run)
@@ -152,17 +151,6 @@ class LocalOutlierFactor(Detector, DistanceEstimator):
             distances, ids = self._neighbors(X, max(self.n_neighbors_, 1), run)
             spacings = np.maximum(native.mean_over_neighbors(ids, distances, 0, self._reaches, run), self._floor)
             return (native.mean_over_neighbors(ids, None, 0, self._densities, run) * spacings).astype(distances.dtype)
-
-
-def _own_neighbors(corpus: Corpus, k: int, run: native.Run) -> tuple[Floats, Indices]:
-    """Each row itself, and then its k nearest others."""
-    distances, ids = _complete(*find_nearest(corpus.search(None, run), k + 1, run))
-    # Among repeats, lower rows come before a row itself, and may crowd it out.
-    rows = np.flatnonzero(ids[:, 0] != np.arange(len(ids)))
-    own = ids[rows] == rows[:, None]
-    own[:, -1] |= ~own.any(axis=1)
-    ids[rows] = np.c_[rows, ids[rows][~own].reshape(len(rows), k)]
-    return distances, ids
 
 
 def _complete(distances: Floats, ids: Indices) -> tuple[Floats, Indices]:

@@ -1,10 +1,11 @@
 """Outliers as the tails of a normal distribution."""
 
 import math
+import warnings
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtr, chdtri, stdtrit
+from scipy.special import chdtr, chdtri, fdtri, ndtr, ndtri, stdtrit
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import counted
@@ -29,8 +30,9 @@ class StatisticalOutliers(Detector):
         Keep outliers from masking each other. Z-scores then use the median and the median absolute deviation. Grubbs's
         test looks past up to a fifth of the rows (Rosner, 1983). Mahalanobis distances start from the most compact
         three quarters (Rousseeuw and Van Driessen, 1999), and need twice as many rows as columns.
-    threshold : float
-        The greatest z-score of an inlier.
+    threshold : float, optional
+        The greatest z-score of an inlier. By default 3 for one column, and so much more for several that a normal
+        row is as rarely flagged.
     alpha : float, optional
         The level of the other two: by default 0.05 for each column under Grubbs, and 0.025 for each row under
         Mahalanobis.
@@ -54,7 +56,7 @@ class StatisticalOutliers(Detector):
         method: str = "zscore",
         *,
         robust: bool = True,
-        threshold: float = 3.0,
+        threshold: float | None = None,
         alpha: float | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -81,9 +83,6 @@ class StatisticalOutliers(Detector):
             )
             data = Coordinates(as_rows(X, "X", run), False, run.quiet())
             self._check_columns(X, data.rows.shape, remember=True)
-            self.threshold_ = (
-                _critical(data.size, alpha) if method == "grubbs" else check_real(self.threshold, "threshold")
-            )
             columns = (data.rows.values[:, f].astype(np.float64) for f in counted("columns", data.dimension, run))
             estimates = [
                 _grubbs(column, alpha, robust) if method == "grubbs" else _robust(column) if robust else _plain(column)
@@ -92,8 +91,19 @@ class StatisticalOutliers(Detector):
             self.location_, self.scale_, coarse = np.array(estimates).T
             if method == "mahalanobis":
                 self._fit_covariance(data, alpha, robust, coarse > 0)
+            elif method == "grubbs":
+                self.threshold_ = _critical(data.size, alpha)
+            elif self.threshold is None:
+                self.threshold_ = round(-float(ndtri(ndtr(-3) / max(np.count_nonzero(self.scale_), 1))), 12)
+            else:
+                self.threshold_ = check_real(self.threshold, "threshold")
             self.outlier_scores_ = self._measure(data)
             self.labels_ = as_labels(self.outlier_scores_ > self.threshold_)
+            if (share := (self.labels_ < 0).mean()) > 0.3:
+                message = (
+                    f"{share:.0%} of the rows are flagged, so they are not one normal group. Use LocalOutlierFactor."
+                )
+                warnings.warn(message, stacklevel=2)
         return self
 
     def _scores(self, X: Data) -> Doubles:
@@ -141,7 +151,7 @@ class StatisticalOutliers(Detector):
                 bar = (
                     np.partition(squares, place := math.ceil(share * n) - 1)[place]
                     if by_rank
-                    else chdtri(freedom, 1 - share)
+                    else _beyond(n, freedom, 1 - share)
                 )
                 if np.count_nonzero(kept != (kept := squares <= bar)) <= n // 2000 or not kept.any():
                     break
@@ -154,7 +164,12 @@ class StatisticalOutliers(Detector):
         freedom = max(int((np.linalg.eigvalsh(self.covariance_ / units / units[:, None]) > 1e-9).sum()), 1)
         if robust and d:
             settle(squares * (chdtri(freedom, 0.5) / (np.median(squares) or 1)), 0.99, freedom, False)
-        self.threshold_ = float(chdtri(freedom, alpha)) ** 0.5
+        self.threshold_ = float(_beyond(n, freedom, alpha) if robust else chdtri(freedom, alpha)) ** 0.5
+
+
+def _beyond(n: int, d: int, alpha: float) -> float:
+    """The squared distance that a share alpha of normal rows exceed, if the estimate is from n other rows."""
+    return d * (n * n - 1) / (n * (n - d)) * fdtri(d, n - d, 1 - alpha) if n > d else chdtri(d, alpha)
 
 
 # Each of these gives a column's location and scale, and whether most of its values are equal.

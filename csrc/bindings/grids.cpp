@@ -177,8 +177,8 @@ void bind_grids(py::module_& module) {
         return lists;
     });
     module.def("dbclasd", [](const Array<double>& rows, const Array<double>& distances, const Array<Index>& ids,
-                             const Array<double>& limits, const Run& run) {
-        const Neighborhoods data{as_matrix(rows), as_matrix(distances), as_matrix(ids)};
+                             Index dimension, const Array<double>& limits, const Run& run) {
+        const Neighborhoods data{as_matrix(rows), as_matrix(distances), as_matrix(ids), dimension};
         require(data.ids.rows == data.rows.rows && data.distances.rows == data.ids.rows &&
                     distances.size() == ids.size() && data.ids.columns > 0 && limits.size() > 10 &&
                     all_within(ids, 0, data.rows.rows),

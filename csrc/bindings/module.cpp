@@ -36,4 +36,5 @@ PYBIND11_MODULE(_clusterkit_native, module) {
     bind_components(module);
     bind_concepts(module);
     bind_grids(module);
+    bind_graphs(module);
 }

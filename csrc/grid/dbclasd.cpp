@@ -50,7 +50,7 @@ class Grower {
           labels_(labels),
           limits_(limits),
           context_(context),
-          d_(data.rows.columns),
+          d_(std::clamp<Index>(data.dimension, 1, data.rows.columns)),
           ball_(std::pow(std::numbers::pi, d_ / 2.0) / std::tgamma(d_ / 2.0 + 1)),
           nearest_(data.rows.rows, INFINITY),
           states_(data.rows.rows, kOutside) {}
@@ -93,7 +93,8 @@ class Grower {
 
     double distance(Id a, Id b) const {
         double sum = 0;
-        for (Index f = 0; f < d_; ++f) sum += std::pow((data_.rows[a][f] - data_.rows[b][f]) / unit_, 2);
+        for (Index f = 0; f < data_.rows.columns; ++f)
+            sum += std::pow((data_.rows[a][f] - data_.rows[b][f]) / unit_, 2);
         return std::sqrt(sum);
     }
 
@@ -149,7 +150,7 @@ class Grower {
     /// A hash of the cell. Two cells of a cluster share one with a chance of about size^2 / 2^64.
     std::int64_t cell_of(Id row, double side) const {
         std::uint64_t hash = 0;
-        for (Index f = 0; f < d_; ++f) {
+        for (Index f = 0; f < data_.rows.columns; ++f) {
             hash += std::int64_t(std::floor((data_.rows[row][f] - data_.rows[start_][f]) / (side * unit_)));
             hash *= 0x9e3779b97f4a7c15, hash ^= hash >> 29;
         }
@@ -165,7 +166,7 @@ class Grower {
     }
 
     /// The distance that a share `beyond` of the nearest-neighbour distances exceed under uniform scatter.
-    double quantile(double beyond, Index cells, double side) const {
+    double quantile(double beyond, double cells, double side) const {
         return side * std::pow(cells / ball_ * -std::expm1(std::log(beyond) / members_.size()), 1.0 / d_);
     }
 
@@ -187,7 +188,8 @@ class Grower {
         if (widest <= 0.75 * radius_holding(std::log(n))) return true;
         // The side is the greatest nearest-neighbour distance, rounded up to one of 8 steps an octave.
         const double side = DistanceTally::start_of(round_up(DistanceTally::class_of(widest), 32));
-        const Index cells = count_cells(side);
+        const double cells =
+            d_ == data_.rows.columns ? count_cells(side) : n * ball_ * std::pow(radius_holding(1) / side, d_);
         double statistic = 0, expected_before = 0, seen_before = 0;
         for (Index bin = 1; bins > 2 && bin <= bins; ++bin) {
             double expected = n, seen = n;
@@ -232,10 +234,11 @@ std::optional<Id> earlier_home(const Neighborhoods& data, const Grower& grown, c
                                const std::vector<Cluster>& clusters) {
     std::map<Id, Index> contacts;
     Index touching = 0;
+    const double reach = data.dimension == 1 ? INFINITY : grown.reach();  // A line has no way around a chance gap.
     for (const Id row : grown.members()) {
         const Index* const last =
             data.ids[row] +
-            (std::upper_bound(data.distances[row], data.distances[row + 1], grown.reach()) - data.distances[row]);
+            (std::upper_bound(data.distances[row], data.distances[row + 1], reach) - data.distances[row]);
         const Index* const taken = std::find_if(data.ids[row], last, [&](Index other) { return labels[other] >= 0; });
         if (taken != last) ++contacts[labels[*taken]], ++touching;
     }
@@ -243,6 +246,7 @@ std::optional<Id> earlier_home(const Neighborhoods& data, const Grower& grown, c
     const auto [beside, most] =
         *std::ranges::max_element(contacts, {}, [](const auto& contact) { return contact.second; });
     const double sparseness = grown.spacing() / clusters[beside].spacing;
+    if (data.dimension == 1) return sparseness <= 8 ? beside : -1;  // On a line, any contact is a whole seam.
     // A fringe belongs to its cluster if it is nearly as dense, or is a halo around that one alone.
     if (4 * touching > std::ssize(grown.members())) return sparseness <= (most >= 0.9 * touching ? 8 : 2) ? beside : -1;
     // A test that failed by chance leaves a long seam between equal densities, or a small cluster within a larger.

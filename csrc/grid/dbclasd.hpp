@@ -10,6 +10,7 @@ namespace clusterkit {
 struct Neighborhoods {
     Matrix<const double> rows, distances;
     Matrix<const Index> ids;
+    Index dimension;  ///< Of the shapes that the rows fill.
 };
 
 /// Grows clusters whose nearest-neighbour distances fit uniform scatter, after Xu, Ester, Kriegel and Sander (1998).

@@ -33,6 +33,9 @@ OWN_SETTINGS = {
     "HDBSCAN": {"min_cluster_size": 10},
     "IncrementalDBSCAN": {"eps": 14},
     "SOM": {"shape": (1, 3)},
+    "CACTUS": {"alpha": 2},
+    "NeighborCover": {"n_neighbors": 49},
+    "SpectralClustering": {"affinity": "nearest_neighbors"},
     "MeanShift": {"bandwidth": 20},
     "NearestNeighborClustering": {"threshold": 25},
     "MutualNeighborClustering": {"threshold": 40},
@@ -83,6 +86,9 @@ EXPECTED_FAILURES["WaveCluster"] = {
     f"check_{name}": "The check has over four columns."
     for name in ("estimators_dtypes", "dtype_object", "sample_weight_equivalence_on_dense_data")
 }
+for name in "ROCK", "CACTUS", "STIRR", "ARHP":
+    EXPECTED_FAILURES[name] = {"check_clustering": EXPECTED_FAILURES["KModes"]["check_clustering"]}
+EXPECTED_FAILURES["NeighborCover"] = {"check_clustering": "Its clusters are small neighbourhoods."}
 for name in "FuzzyCMeans", "FuzzyCShells", "GaussianMixture":
     for container in "array", "matrix":
         EXPECTED_FAILURES[name][f"check_estimator_sparse_{container}"] = (
@@ -95,6 +101,11 @@ ROWS = (blobs(4, 150) * 4).round() + 20  # Whole numbers from 0 to 255, the same
 def make(cls, **options):
     shared = {name: value for name, value in SETTINGS.items() if name in cls().get_params()}
     return cls(**shared | OWN_SETTINGS.get(cls.__name__, {}) | options)
+
+
+def suited(cls, X):
+    """The groups as categories, for the methods that need values to repeat."""
+    return X // 40 if cls.__name__ in ("ROCK", "CACTUS", "STIRR", "ARHP") else X
 
 
 def estimators(taking="two_d_array", having=None):
@@ -117,7 +128,8 @@ def estimators(taking="two_d_array", having=None):
 
 def fitted_state(model):
     names = [name for name in dir(model) if name.endswith("_") and not name.startswith("_")]
-    return {name: getattr(model, name) for name in names if hasattr(model, name)}
+    state = {name: getattr(model, name) for name in names if hasattr(model, name)}
+    return {name: scipy.sparse.find(value) if scipy.sparse.issparse(value) else value for name, value in state.items()}
 
 
 @parametrize_with_checks(
@@ -206,30 +218,32 @@ def test_columns_are_checked_by_name_and_number(cls):
 
 @estimators(None)
 def test_the_caller_keeps_its_state_and_the_model_its_own(cls):
-    X, global_state = ROWS.copy(), np.random.get_state()  # noqa: NPY002
+    rows = suited(cls, ROWS)
+    X, global_state = rows.copy(), np.random.get_state()  # noqa: NPY002
     model = make(cls).fit(X)
-    assert_array_equal(X, ROWS)
+    assert_array_equal(X, rows)
     assert_equal(np.random.get_state(), global_state)  # noqa: NPY002
-    expected = model.predict(ROWS)
+    expected = model.predict(rows)
     X[:] = 0
-    assert_array_equal(model.predict(ROWS), expected)
+    assert_array_equal(model.predict(rows), expected)
     assert np.array_equal(expected, model.labels_) or cls is clusterkit.COBWEB  # Its first rows met a smaller tree.
 
 
 @estimators(None)
 def test_pickles_name_public_paths_and_carry_a_version(cls):
-    model = make(cls).fit(ROWS)
+    rows = suited(cls, ROWS)
+    model = make(cls).fit(rows)
     assert pickled_modules(model) == {"clusterkit"}
     loaded = pickle.loads(pickle.dumps(model))
     assert_equal(fitted_state(loaded), fitted_state(model))
-    assert_array_equal(loaded.predict(ROWS + 1), model.predict(ROWS + 1))
+    assert_array_equal(loaded.predict(rows + 1), model.predict(rows + 1))
     with pytest.raises(ValueError, match="later clusterkit"):
         cls().__setstate__(model.__getstate__() | {"_pickled_version": 10**6})
 
 
 @estimators(None)
 def test_a_clone_is_unfitted_and_fits_alike_on_any_number_of_threads(cls):
-    X = (blobs(4, 6000) * 4).round(1)
+    X = suited(cls, (blobs(4, 6000) * 4).round(1) + 20)
     model = make(cls).fit(X)
     for threads in THREADS:
         copy = clone(model).set_params(n_jobs=threads)
@@ -271,7 +285,8 @@ def test_bad_rows_are_named_and_the_model_survives(cls, X, message):
 
 @estimators(None)
 def test_a_fit_that_fails_late_changes_nothing(cls, monkeypatch):
-    model = make(cls).fit(ROWS)
+    rows = suited(cls, ROWS)
+    model = make(cls).fit(rows)
     before = pickle.dumps(model)
 
     def fail_on_labels(self, name, value):
@@ -281,7 +296,7 @@ def test_a_fit_that_fails_late_changes_nothing(cls, monkeypatch):
 
     monkeypatch.setattr(cls, "__setattr__", fail_on_labels, raising=False)
     with pytest.raises(KeyboardInterrupt):
-        model.fit(ROWS[:90, :3])
+        model.fit(rows[:90, :3])
     assert pickle.dumps(model) == before
 
 
@@ -301,9 +316,10 @@ def test_bad_weights_are_named(cls, weights):
 
 @estimators(None)
 def test_only_verbose_shows_progress(cls, capsys):
-    make(cls).fit(ROWS)
+    rows = suited(cls, ROWS)
+    make(cls).fit(rows)
     assert capsys.readouterr() == ("", "")
-    make(cls, verbose=True).fit(ROWS)
+    make(cls, verbose=True).fit(rows)
     assert "%|" in capsys.readouterr().err
 
 
@@ -320,7 +336,7 @@ def test_tables_in_every_form_with_gaps_and_columns_by_name(cls):
     polars = pl.DataFrame(words.tolist(), list("abcdef"), orient="row")
     for X in (
         words,
-        words.tolist(),
+        words if get_tags(model).input_tags.sparse else words.tolist(),  # Those take lists as transactions.
         frame.astype("category"),
         frame.astype("string"),
         polars,

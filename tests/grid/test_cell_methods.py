@@ -182,9 +182,8 @@ def test_limits_are_stated():
     for model, X, message in [
         (WaveCluster(), blobs(5), "at most 4 columns"),
         (WaveCluster(1000), blobs(3), "bins asks for 1,000,000,000 cells"),
-        (STING(), blobs(1001, 30), "limit is 1,000"),
-        (HistogramModes(2), rng().random((200_000, 25)), "pairs of neighbours.*Raise bins"),
-        (DBCLASD(), blobs(11), "at most 10 columns"),
+        (STING(5), blobs(1001, 30), "limit is 1,000"),
+        (HistogramModes(3), rng().random((400_000, 13)), "pairs of neighbours.*Raise bins"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.fit(X)
@@ -262,3 +261,40 @@ def test_dbclasd_keeps_a_large_cluster_and_a_lattice_whole():
     assert (DBCLASD().fit_predict(rng().random((30_000, 2))) == 0).mean() > 0.99
     lattices = np.argwhere(np.ones((20, 20)))[:, None] + [[0, 0], [30, 0], [0, 30]]
     assert finds_blobs(DBCLASD().fit_predict(lattices.reshape(-1, 2)))
+
+
+@pytest.mark.parametrize("cls", [STING, WaveCluster, HistogramModes, OptiGrid, DBCLASD])
+def test_one_column_is_no_dust(cls):
+    assert nearly_finds_blobs(cls().fit_predict(blobs(1, 9000)))
+
+
+@pytest.mark.parametrize("cls", [STING, WaveCluster, HistogramModes, OptiGrid])
+def test_over_a_hundred_equal_clusters_are_not_noise(cls):
+    truth = np.arange(24_200) % 121
+    labels = cls().fit_predict(rng().normal(size=(24_200, 2)) + 20 * np.c_[truth // 11, truth % 11])
+    assert (labels >= 0).mean() > 0.7
+    assert adjusted_rand_score(truth[labels >= 0], labels[labels >= 0]) > 0.95
+
+
+def test_repeats_make_no_valleys():
+    assert finds_blobs(OptiGrid().fit_predict(blobs(2, 3000), sample_weight=rng().integers(1, 1000, 3000)))
+
+
+def test_columns_that_add_no_dimension():
+    X = rng().random((3000, 2))
+    assert (DBCLASD().fit_predict(np.c_[X, X.sum(axis=1), X, np.arange(3000) == 5]) == 0).mean() > 0.95
+
+
+def test_a_grid_whose_cells_all_touch_is_one_cluster():
+    X = rng().normal(size=(100_000, 20))
+    assert STING(2).fit_predict(X).max() == HistogramModes(2).fit_predict(X).max() == 0
+
+
+def test_sting_queries_agree_with_the_model_and_find_single_values():
+    model = STING().fit(X := blobs(2, 3000))
+    assert_array_equal(model.query().query().predict(X), model.labels_)
+    assert model.partial_fit([[1e9, 0]]).labels_.tolist() == [-1]
+    model = STING(4).fit(rng().random((3000, 2)), attributes=np.arange(3000) % 20 > 0)
+    assert (model.query(0, {0: (1, 1)}).cell_labels_ == 0).all()
+    with pytest.raises(ValueError, match="where must"):
+        model.query(where={0: (None, 3)})

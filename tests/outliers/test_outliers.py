@@ -187,3 +187,13 @@ def test_local_outlier_factors_ignore_units_and_survive_repeats():
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(("method", "shape"), [("zscore", (2000, 200)), ("mahalanobis", (100, 20))])
+def test_clean_rows_of_many_columns_are_rarely_flagged(method, shape):
+    assert len(flagged(StatisticalOutliers(method), rng().normal(size=shape))) < 0.04 * shape[0]
+
+
+def test_several_groups_are_reported():
+    with pytest.warns(UserWarning, match="not one normal group"):
+        StatisticalOutliers().fit(rng().normal(size=(600, 1)) + 20 * (np.arange(600) % 3 == 0)[:, None])

@@ -134,6 +134,8 @@ def test_calls_from_many_threads_at_once():
         "ck.GaussianMixture(50, init_params='random_from_data').fit(X)",
         "ck.GeneticClustering(50, init='random').fit(X[:100_000])",
         "ck.COBWEB().fit(X[:100_000])",
+        "ck.GirvanNewman().fit(ck.proximity_graph(X[:20_000, :2]))",
+        "ck.LocalOutlierFactor().fit(X[:200_000])",
         "ck.MiniBatchKMeans(500, max_iter=10**6, max_no_improvement=None).fit(X)",
     ],
 )

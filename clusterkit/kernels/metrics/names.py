@@ -80,3 +80,9 @@ def make_spaces(
     made.fit(*inputs, run=run)
     plan = made.plan(*inputs)
     return [made.space(items, plan, run) for items in inputs], plan
+
+
+def is_euclidean(metric: MetricLike, params: Mapping[str, Any]) -> bool:
+    return metric in ("euclidean", "l2", "minkowski") and all(
+        key == "p" and value == 2 for key, value in params.items()
+    )

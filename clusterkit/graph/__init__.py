@@ -1,0 +1,1 @@
+"""Methods that cluster the vertices of a graph, whose weights are strengths."""
