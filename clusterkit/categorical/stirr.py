@@ -35,7 +35,8 @@ class STIRR(ValueModel):
     normalize : {"column", "all"}
         Scale each column's weights to unit length in each round, or only whole basins. Sums then give the leading
         eigenvectors of the co-occurrence counts.
-    max_iter : int
+    max_iter : int, optional
+        By default 300. Sums cannot cycle, but groups of like size settle slowly: small tables get up to 30,000.
     tol : float
         Stop when no basin changes by as much, up to its sign.
     random_state, n_jobs, verbose
@@ -59,7 +60,7 @@ class STIRR(ValueModel):
         combiner: str = "sum",
         p: float = 3,
         normalize: str = "column",
-        max_iter: int = 300,
+        max_iter: int | None = None,
         tol: float = 1e-8,
         random_state: Seed = None,
         n_jobs: int | None = None,
@@ -111,8 +112,10 @@ class STIRR(ValueModel):
         )
         # Adding this multiple of the old weights keeps the sums' negative eigenvalues from leading.
         damping = sums * max(np.bincount(line + 1)[1:].max(initial=0) for line in codes)
+        work = len(basins) * (codes.size if pairs is None else pairs.size) + 1
+        rounds = min(max(sums * 2**30 // work, 300), 30_000) if self.max_iter is None else self.max_iter
         basins, self.converged_ = _orthonormal(basins), False
-        for step in counted("iterating", check_integer(self.max_iter, "max_iter"), run):
+        for step in counted("iterating", check_integer(rounds, "max_iter"), run):
             drawn = native.propagate(codes, starts, combiner, power, basins, run) if pairs is None else basins @ pairs
             drawn += damping * basins
             for basin in drawn if by_column else ():

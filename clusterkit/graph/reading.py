@@ -76,9 +76,8 @@ def read_graph(X: Data, run: native.Run) -> Graph:
         return names[np.searchsorted(faulty.indptr, place, "right") - 1], names[faulty.indices[place]]
 
     if (least := matrix.data.min(initial=1)) < 0:
-        raise ValueError(
-            f"Weights are strengths and cannot be negative, but the edge {ends(matrix, matrix.data.argmin())} has {least}."
-        )
+        edge = ends(matrix, matrix.data.argmin())
+        raise ValueError(f"Weights are strengths and cannot be negative, but the edge {edge} has {least}.")
     if (loops := matrix.diagonal()).any() or least == 0:
         matrix = matrix.copy()
         matrix.data[np.arange(len(loops)).repeat(np.diff(matrix.indptr)) == matrix.indices] = 0

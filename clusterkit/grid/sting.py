@@ -157,7 +157,7 @@ class STING(CellModel):
                 model.min_density is None and not ranges,
                 run,
             )
-        vars(model).pop("labels_", None)
+        model.__dict__.pop("labels_", None)
         return model
 
     @property

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <optional>
 
+#include "core/disjoint_sets.hpp"
 #include "core/key_table.hpp"
 
 namespace clusterkit {
@@ -234,7 +235,7 @@ std::optional<Id> earlier_home(const Neighborhoods& data, const Grower& grown, c
                                const std::vector<Cluster>& clusters) {
     std::map<Id, Index> contacts;
     Index touching = 0;
-    const double reach = data.dimension == 1 ? INFINITY : grown.reach();  // A line has no way around a chance gap.
+    const double reach = data.rows.columns == 1 ? INFINITY : grown.reach();  // A line has no way around a chance gap.
     for (const Id row : grown.members()) {
         const Index* const last =
             data.ids[row] +
@@ -254,6 +255,18 @@ std::optional<Id> earlier_home(const Neighborhoods& data, const Grower& grown, c
     return {};
 }
 
+/// On a line, a chance gap cuts a cluster through. Joins those that a grown one touches, unless it is a valley.
+void bridge(const Neighborhoods& data, const Grower& grown, Id home, const Id* labels,
+            const std::vector<Cluster>& clusters, DisjointSets& joined) {
+    for (const Id row : grown.members()) {
+        for (const Index* other = data.ids[row]; other != data.ids[row + 1]; ++other) {
+            const Id beside = labels[*other];
+            if (beside >= 0 && grown.spacing() <= 2 * std::max(clusters[home].spacing, clusters[beside].spacing))
+                joined.unite(home, beside);
+        }
+    }
+}
+
 }  // namespace
 
 std::vector<double> dbclasd(const Neighborhoods& data, const double* limits, Id* labels, const Context& context) {
@@ -263,6 +276,7 @@ std::vector<double> dbclasd(const Neighborhoods& data, const double* limits, Id*
     std::ranges::stable_sort(starts, {}, [&](Id row) { return data.distances[row][k - 1]; });
     std::fill_n(labels, n, -1);
     std::vector<Cluster> clusters;
+    DisjointSets joined;
     std::vector<char> grown(n);
     Grower grower(data, limits, labels, context);
     context.begin("growing", n);
@@ -275,14 +289,18 @@ std::vector<double> dbclasd(const Neighborhoods& data, const double* limits, Id*
         if (2 * taken > k || !grower.grow(start)) continue;
         const Index size = grower.members().size();
         const Id label = earlier_home(data, grower, labels, clusters).value_or(size > k ? clusters.size() : -1);
-        if (label == std::ssize(clusters)) clusters.push_back({});
+        if (label == std::ssize(clusters)) clusters.push_back({}), joined.add();
+        if (label >= 0 && data.rows.columns == 1) bridge(data, grower, label, labels, clusters, joined);
         if (label >= 0 && size > clusters[label].size)
             clusters[label].spacing = grower.spacing(), clusters[label].reach = grower.reach();
         if (label >= 0) clusters[label].size += size;
         for (const Id row : grower.members()) labels[row] = label, grown[row] = true;
     }
+    for (Id c = 0; c < std::ssize(clusters); ++c)
+        clusters[joined.find(c)].reach = std::max(clusters[joined.find(c)].reach, clusters[c].reach);
+    for (Index row = 0; row < n; ++row) labels[row] = labels[row] < 0 ? -1 : joined.find(labels[row]);
     std::vector<double> reaches;
-    for (const Cluster& cluster : clusters) reaches.push_back(cluster.reach);
+    for (const Id c : number_by_appearance(Span<Id>(labels, n), clusters.size())) reaches.push_back(clusters[c].reach);
     return reaches;
 }
 
