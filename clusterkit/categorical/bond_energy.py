@@ -84,10 +84,10 @@ class BondEnergy(WeightedClusterer):
             self.affinity_matrix_ = (matrix if usage is None else (usage.T * weights) @ usage).toarray()
             if self.affinity_matrix_.max() > 1e140:
                 raise ValueError("The affinities are so large that their bonds would overflow float64. Rescale them.")
-            names = column_names(X) or list(range(d))
-            if unknown := [key for key in self.keys or () if key not in names and key not in range(d)]:
+            names, asked = column_names(X) or list(range(d)), () if self.keys is None else self.keys
+            if unknown := [key for key in asked if key not in names and key not in range(d)]:
                 raise ValueError(f"keys names {unknown[0]!r}, which is no column of X.")
-            keys = [names.index(key) if key in names else key for key in self.keys or ()]
+            keys = [names.index(key) if key in names else key for key in asked]
             others = np.setdiff1d(np.arange(d), keys)
             order, self.energy_ = _arrange(self.affinity_matrix_[np.ix_(others, others)], run)
             self.order_ = others[order]

@@ -41,8 +41,8 @@ class ValueModel(TableClusterer):
 
 
 class ItemModel(ValueModel):
-    """Takes transactions: a list or Series of lists or sets, a sparse matrix, or a table that is all booleans. Any
-    other frame or array is a table, whose items are its values.
+    """Takes transactions: a list or Series of lists or sets, a sparse matrix, or a table of booleans or 0 and 1.
+    Any other frame or array is a table, whose items are its values.
     """
 
     items_: list[Any]
@@ -71,7 +71,7 @@ class ItemModel(ValueModel):
             self.items_ = list(range(matrix.shape[1]))
             return matrix.astype(np.float64)
         table = self._read_training(X) if learn else self._read_new(X)
-        if learn and all(column.values.dtype == bool for column in table.columns.values()):
+        if learn and all(_are_flags(column.values) for column in table.columns.values()):
             self._form = "flags"
         if self._form == "flags":
             self.items_ = list(self._keys)
@@ -106,6 +106,12 @@ class ItemModel(ValueModel):
         items = np.fromiter(map(numbers.__getitem__, cells), np.int32, len(cells))
         ends = np.r_[0, (items >= 0).cumsum()][np.fromiter(map(len, rows), np.int64, len(rows)).cumsum()]
         return _ones(items[items >= 0], np.diff(ends, prepend=0), len(self.items_))
+
+
+def _are_flags(values: Any) -> bool:
+    if values.dtype.kind in "biuf":
+        return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+    return values.dtype == object and all(is_gap(value) or value in (0, 1) for value in values)
 
 
 def _ones(items: Any, sizes: Any, known: int) -> csr_array:

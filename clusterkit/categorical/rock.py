@@ -8,10 +8,11 @@ from scipy.sparse import csr_array
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import counted
-from clusterkit.base.estimator import Seed, as_random_state, check_n_clusters
+from clusterkit.base.estimator import Seed, as_random_state, check_n_clusters, warn_of_unused_clusters
 from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.categorical.item_model import ItemModel
 from clusterkit.kernels.distances import cdist
+from clusterkit.kernels.hierarchy import cut
 from clusterkit.kernels.parameters import ParameterError, check_integer, check_real
 from clusterkit.kernels.runtime import check_memory, running
 from clusterkit.kernels.types import Data, Indices
@@ -21,7 +22,7 @@ class ROCK(ItemModel, Hierarchy):
     """Merge the clusters that have most links, against what their sizes would give. A link is a common neighbour.
 
     It takes a table of categories, whose gaps are left out, or transactions: a list of lists or sets, a sparse matrix,
-    or a table that is all booleans.
+    or a table that is all booleans or all 0 and 1.
 
     Parameters
     ----------
@@ -71,10 +72,8 @@ class ROCK(ItemModel, Hierarchy):
     def fit(self, X: Data, y: None = None) -> Self:
         """Cluster a table or transactions."""
         with self._fitting() as run:
-            self._theta, least = (
-                check_real(self.theta, "theta", most=1),
-                check_integer(self.min_cluster_size, "min_cluster_size"),
-            )
+            self._theta = check_real(self.theta, "theta", most=1)
+            self._least = check_integer(self.min_cluster_size, "min_cluster_size")
             if self._theta == 1:
                 raise ParameterError("theta must be below 1, where no links are expected.")
             rows, most = self._read_items(X, run, learn=True), check_integer(self.max_samples, "max_samples")
@@ -94,18 +93,22 @@ class ROCK(ItemModel, Hierarchy):
                 bits[block, : -(-size // 8)] = np.packbits(near, axis=1, bitorder="little")
             merges, heights = native.rock(bits.view(np.uint64), 1 + 2 * self._exponent, run)
             self.linkage_matrix_ = native.merge_along(merges, heights, size, run)
-            self._sample_labels = _stop_at(merges, size, k, least, run)
+            self._sample_labels = self._stop_at(k)
             labels, leaves = np.empty((2, n), np.int64)
             others = np.setdiff1d(np.arange(n), chosen, assume_unique=True)
             labels[others], leaves[others] = self._place(rows[others], run)
             labels[chosen], leaves[chosen] = self._sample_labels, np.arange(size)
-            self.sample_indices_, self.leaves_, self.labels_, self.n_clusters_ = (
-                chosen,
-                leaves,
-                labels,
-                int(labels.max()) + 1,
-            )
+            self.sample_indices_, self.leaves_ = chosen, leaves
+            self.labels_, self.n_clusters_ = labels, int(labels.max()) + 1
+            warn_of_unused_clusters(self.n_clusters_, k)
         return self
+
+    def cut(self, n_clusters: int | None = None, height: float | None = None) -> Indices:
+        """Other labels from the same tree, through `leaves_`. `n_clusters` counts as it does in `fit`."""
+        self._check_fitted("linkage_matrix_")
+        if n_clusters is None or height is not None:
+            return self._without_small(cut(self.linkage_matrix_, n_clusters=n_clusters, height=height))[self.leaves_]
+        return self._stop_at(check_n_clusters(n_clusters, len(self.sample_indices_)))[self.leaves_]
 
     def predict(self, X: Data) -> Indices:
         """The cluster that has most of each row's neighbours, against its size; -1 if none has any."""
@@ -146,12 +149,14 @@ class ROCK(ItemModel, Hierarchy):
                 labels[block] = np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
         return labels, leaves
 
+    def _stop_at(self, k: int) -> Indices:
+        """The sample's labels when it last has k clusters that are no noise, or else as many as it ever has."""
+        tree, n = self.linkage_matrix_, len(self.linkage_matrix_) + 1
+        large = (np.r_[np.ones(n), tree[:, 3]] >= self._least).astype(np.int64)
+        changes = large[n:] - large[tree[:, :2].astype(np.int64)].sum(axis=1)
+        counts = np.r_[large[:n].sum(), changes[np.isfinite(tree[:, 2])]].cumsum()
+        return self._without_small(cut(tree, n_clusters=n - np.flatnonzero(counts >= min(k, counts.max()))[-1]))
 
-def _stop_at(merges: Indices, n: int, k: int, least: int, run: native.Run) -> Indices:
-    """The labels when k clusters are left of the groups that links can make large enough."""
-    groups = native.components(merges, n, run)
-    real = np.bincount(groups)[groups] >= least
-    merges = merges[real[merges[:, 0]]]
-    labels = native.components(merges[: max(int(real.sum()) - k, 0)], n, run)
-    kept = np.bincount(labels) >= least
-    return np.where(kept, kept.cumsum() - 1, -1)[labels]
+    def _without_small(self, labels: Indices) -> Indices:
+        kept = np.bincount(labels) >= self._least
+        return np.where(kept, kept.cumsum() - 1, -1)[labels]

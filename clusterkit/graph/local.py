@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clusterkit.base.estimator import Seed, as_random_state
-from clusterkit.graph.reading import check_undirected, is_networkx
-from clusterkit.kernels.inputs import as_array, is_sparse
+from clusterkit.graph.reading import check_undirected
+from clusterkit.kernels.inputs import as_array, is_networkx, is_sparse
 from clusterkit.kernels.parameters import check_integer
 from clusterkit.kernels.types import Data
 
@@ -175,6 +175,9 @@ class _State:
             self.pool[place], self.places[last] = last, place
 
     def _cut_off_by(self, vertex: Any) -> list[Any]:
+        near = self.lists[self.start]
+        if all(other in near or other == self.start for other in self.lists[vertex] if other in self.members):
+            return []
         unreached, stack = self.members.keys() - {vertex, self.start}, [self.start]
         while stack and unreached:
             found = [other for other in self.lists[stack.pop()] if other in unreached]

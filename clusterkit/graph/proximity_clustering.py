@@ -13,7 +13,8 @@ class ProximityGraphClustering(EdgeCutter):
     """Cut the edges of a `proximity_graph` that are longer than `threshold` or, without it, than those around them.
 
     The rule is that of `MSTClustering`. In a graph with cycles, an edge counts once for each way to reach it. Long
-    edges side by side mask each other, so by default the graph is sparse, and only adjoining edges are compared.
+    edges side by side mask each other, so by default the graph is sparse and `deviations` is low. Gabriel and Delaunay
+    graphs have many such edges between clusters, so give those a `threshold`.
 
     Parameters
     ----------
@@ -39,9 +40,9 @@ class ProximityGraphClustering(EdgeCutter):
         n_neighbors: int = 10,
         radius: float | None = None,
         threshold: float | None = None,
-        depth: int = 1,
-        deviations: float = 3.0,
-        ratio: float = 2.0,
+        depth: int = 3,
+        deviations: float = 2.0,
+        ratio: float = 2.5,
         sides: str = "both",
         metric: MetricLike = "euclidean",
         metric_params: Mapping[str, Any] | None = None,

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import Clusterer
-from clusterkit.kernels.inputs import as_rows, as_sparse_rows, is_sparse, to_sparse
+from clusterkit.kernels.inputs import as_rows, as_sparse_rows, is_networkx, is_sparse, to_sparse
 from clusterkit.kernels.types import Data, Doubles, Ids, Indices
 
 
@@ -46,13 +46,10 @@ class Graph(NamedTuple):
         largest = max(self.matrix.data.max(initial=0), self.loops.max())
         if largest == 0 or 1e-30 < largest < 1e30:
             return self
-        matrix = self.matrix / largest
+        matrix = self.matrix.copy()
+        matrix.data /= largest  # SciPy would multiply by the reciprocal, which can overflow.
         matrix.eliminate_zeros()
         return self._replace(matrix=matrix, loops=self.loops / largest)
-
-
-def is_networkx(graph: Data) -> bool:
-    return hasattr(graph, "adj") and hasattr(graph, "is_directed")
 
 
 def check_undirected(graph: Data) -> None:

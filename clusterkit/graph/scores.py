@@ -100,9 +100,12 @@ def _read(X: Data, groups: Any) -> _Groups:
         groups = [groups.get(node) for node in graph.nodes or range(n)]
     if groups is not None and not hasattr(groups, "__len__"):
         raise TypeError(f"groups must be a set of vertices, a labelling or a list of sets; got {groups!r}.")
-    if groups is None or (getattr(groups, "dtype", None) == np.bool_ and len(groups) == n):
+    first = None if groups is None or isinstance(groups, Set) else next(iter(groups), None)
+    if groups is None or (len(groups) == n and isinstance(first, bool | np.bool_)):
         sets, single = [np.arange(n) if groups is None else np.flatnonzero(groups)], True
-    elif not isinstance(groups, Set) and len(groups) and isinstance(next(iter(groups)), Set | list | np.ndarray):
+    elif isinstance(first, Set | list | range | np.ndarray) or (
+        isinstance(first, tuple) and first not in places and len(groups) != n
+    ):
         sets, single = list(map(locate, groups)), False
     elif not isinstance(groups, Set) and len(groups) == n:
         labels, names = read_labels(groups, n)

@@ -19,10 +19,10 @@ from clusterkit.base.estimator import (
     warn_of_unused_clusters,
 )
 from clusterkit.graph.embedding import embed
-from clusterkit.graph.reading import is_networkx, read_graph
+from clusterkit.graph.reading import read_graph
 from clusterkit.graph.rounding import by_pivots, by_rotation, by_sweeps
 from clusterkit.kernels.distances import cdist
-from clusterkit.kernels.inputs import as_rows, is_sparse, read_rows
+from clusterkit.kernels.inputs import as_rows, is_networkx, is_sparse, read_rows
 from clusterkit.kernels.neighbors import NeighborIndex, knn
 from clusterkit.kernels.parameters import check_choice, check_integer, check_real
 from clusterkit.kernels.runtime import check_memory, running
@@ -138,6 +138,7 @@ class SpectralClustering(Clusterer):
         with running(self.n_jobs) as run:
             if self._affinity == "precomputed_nearest_neighbors":
                 return self.labels_[self._index.knn(X, 1)[1][:, 0]]
+            X = read_graph(X, run).matrix if self._affinity == "precomputed" and is_networkx(X) else X
             rows = read_rows(X, "X", run)
         self._check_columns(X, rows.shape, remember=False)
         if self._affinity != "precomputed":

@@ -199,9 +199,18 @@ def as_weights(weights: Any, name: str, size: int, each: str = "row", may_be_zer
     return values
 
 
+def is_networkx(graph: Data) -> bool:
+    return hasattr(graph, "adj") and hasattr(graph, "is_directed")
+
+
 def as_array(X: Data, name: str) -> NDArray[Any]:
     if type(X) is np.ndarray:
         return X
+    if is_networkx(X):
+        raise TypeError(
+            f"{name} is a graph, where rows are expected. For a graph, SpectralClustering needs "
+            "affinity='precomputed', and the covers need metric=None."
+        )
     check_eager(X, name)
     if hasattr(X, "columns"):
         _check_numeric_columns(X, name)

@@ -1,5 +1,6 @@
 """Graphs that join the rows which are near each other."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from clusterkit.kernels.metrics.precomputed import Distances
 from clusterkit.kernels.neighbors import find_others, list_within
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
 from clusterkit.kernels.runtime import allocate, running
-from clusterkit.kernels.triangulation import delaunay_edges, without_witnesses
+from clusterkit.kernels.triangulation import TooCloseError, delaunay_edges, without_witnesses
 from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 
 if TYPE_CHECKING:
@@ -106,12 +107,14 @@ def near_pairs(corpus: Corpus, kind: str, k: int, radius: float | None, run: nat
 
 def _among_coordinates(values: Any, kind: str, run: native.Run) -> tuple[Indices, Doubles]:
     firsts, groups = native.group_equal_rows(values, run)
-    rows = centered(values[firsts])
-    if kind == "delaunay" or rows.any(axis=0).sum() <= 3:
+    rows, edges = centered(values[firsts]), None
+    if kind == "delaunay":
         edges = delaunay_edges(rows, run)
-        for test in KINDS[4 : KINDS.index(kind) + 1]:
-            edges = without_witnesses(rows, edges, test == "gabriel", run)
-    else:
+    elif rows.any(axis=0).sum() <= 3:
+        with suppress(TooCloseError):
+            edges = without_witnesses(rows, delaunay_edges(rows, run), True, run)
+            edges = edges if kind == "gabriel" else without_witnesses(rows, edges, False, run)
+    if edges is None:
         space = Corpus.read(rows, "sqeuclidean", {}, run).space(run)
         native.cdist(
             space, space, squares := allocate((len(rows),) * 2, np.float64, "distances", "Use kind='knn'."), False, run

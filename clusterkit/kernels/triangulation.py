@@ -13,6 +13,10 @@ from clusterkit.kernels.types import Doubles, Indices
 MOST_DIMENSIONS = 5
 
 
+class TooCloseError(ValueError):
+    """Rounding hides too many rows from the triangulation."""
+
+
 def delaunay_edges(rows: Doubles, run: native.Run) -> Indices:
     """Each once, with its lower row first. Rows in a line or a plane are triangulated there."""
     from scipy.spatial import Delaunay
@@ -32,7 +36,7 @@ def delaunay_edges(rows: Doubles, run: native.Run) -> Indices:
         pairs = mesh.simplices[:, list(itertools.combinations(range(rank + 1), 2))].reshape(-1, 2)
         pairs = pairs[(pairs < n).all(axis=1)]  # Qhull may add a point at infinity.
         if len(lost := mesh.coplanar) > max(n // 100, 10):
-            raise ValueError(
+            raise TooCloseError(
                 f"{len(lost):,} rows lie too close to others, beside the whole range, to be triangulated in float64. "
                 "Remove far outliers, or use kind='knn'."
             )

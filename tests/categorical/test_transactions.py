@@ -64,6 +64,9 @@ def test_every_form_of_transactions(model):
     for X in (
         scipy.sparse.csr_array(flags * 2),
         pd.DataFrame(flags),
+        flags * 1,
+        np.where(flags, 1, np.nan),
+        pd.DataFrame(flags, dtype="boolean").mask(~flags & (rng().random(flags.shape) < 0.01)),
         gaps,
         list(map(set, lists)),
         pd.Series(lists),
@@ -80,7 +83,7 @@ def test_rock_labels_the_rest_from_a_sample():
     flags, truth = baskets(3000)
     model = ROCK(3, 0.4, max_samples=300, random_state=0).fit(flags)
     assert adjusted_rand_score(truth, model.labels_) > 0.97
-    assert adjusted_rand_score(truth, model.cut(300 - np.isfinite(model.linkage_matrix_[:, 2]).sum() + 2)) > 0.9
+    assert adjusted_rand_score(truth, model.cut(3)) > 0.9
     sample, labels = flags[model.sample_indices_] * 1, model.labels_[model.sample_indices_]
     shared = flags @ sample.T
     near = 5 * shared >= 2 * (flags.sum(axis=1)[:, None] + sample.sum(axis=1) - shared)
@@ -214,3 +217,19 @@ def test_the_split_is_the_best_of_all_shifts(seed):
         top, bottom = (usage[:, side].any(axis=1) for side in np.split(np.roll(model.order_, shift), [size]))
         scores.append(weights[top & ~bottom].sum() * weights[bottom & ~top].sum() - weights[top & bottom].sum() ** 2)
     assert model.split_scores_ == [max(scores)]
+
+
+@pytest.mark.parametrize("k", [2, 3])
+def test_rock_counts_no_noise_among_its_clusters(k):
+    flags, _ = baskets()
+    model = ROCK(k, 0.6).fit(np.r_[flags, rng(1).random((40, 18)) < 0.3])
+    assert model.n_clusters_ == len(set(model.labels_) - {-1}) >= k
+    assert_array_equal(model.cut(k), model.labels_)
+    assert adjusted_rand_score(np.arange(600) % 3, model.cut(3)[:600]) > 0.8
+    with pytest.warns(ConvergenceWarning):
+        ROCK(k).fit([{1}, {2}, {3}, {4}, {5}])
+
+
+@pytest.mark.parametrize("keys", [np.array([0]), pd.Index([0, 1])], ids=repr)
+def test_bond_energy_takes_keys_as_arrays(keys):
+    assert BondEnergy(keys=keys).fit(np.eye(4)).fragments_ == BondEnergy(keys=list(keys)).fit(np.eye(4)).fragments_

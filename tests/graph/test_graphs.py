@@ -326,3 +326,37 @@ def test_spectral_clustering_of_shapes_and_planted_groups(assign_labels):
 def test_affinities_that_vanish_are_named():
     with pytest.raises(ValueError, match="all affinities are 0"):
         SpectralClustering(3).fit(blobs(4) * 1e6)
+
+
+@pytest.mark.parametrize("kind", ["gabriel", "relative"])
+def test_a_far_outlier_leaves_the_other_edges(kind):
+    X = blobs(2, 300)
+    graph = ck.proximity_graph(np.r_[X, [[1e9, 0]]], kind)
+    assert_array_equal(graph.toarray()[:-1, :-1], ck.proximity_graph(X, kind).toarray())
+
+
+def test_subnormal_weights():
+    labels = Leiden(random_state=0).fit_predict(KARATE)
+    assert_array_equal(Leiden(random_state=0).fit_predict(KARATE * 1e-310), labels)
+    assert ck.modularity(KARATE * 1e-310, labels) == pytest.approx(ck.modularity(KARATE, labels))
+
+
+def test_groups_as_tuples_ranges_and_a_list_of_flags():
+    halves = [range(17), range(17, 34)]
+    expected = nx.community.modularity(nx.Graph(KARATE), map(set, halves))
+    assert ck.modularity(KARATE, halves) == ck.modularity(KARATE, list(map(tuple, halves))) == pytest.approx(expected)
+    assert ck.conductance(KARATE, [True] * 10 + [False] * 24) == ck.conductance(KARATE, set(range(10)))
+
+
+def test_a_networkx_graph_where_rows_are_expected():
+    graph = nx.ring_of_cliques(3, 8)
+    for model in (NeighborCover(), SpectralClustering(3)):
+        with pytest.raises(TypeError, match="is a graph"):
+            model.fit(graph)
+    model = SpectralClustering(3, affinity="precomputed").fit(graph)
+    assert_array_equal(model.predict(graph), model.labels_)
+
+
+def test_default_edge_cutting_parts_the_moons():
+    samples = [make_moons(600, noise=0.05, random_state=seed) for seed in range(10)]
+    assert np.mean([adjusted_rand_score(y, ck.ProximityGraphClustering().fit_predict(X)) for X, y in samples]) > 0.9

@@ -95,4 +95,5 @@ def test_inconsistent_edges_part_densities():
     X = np.r_[cells / 10, cells / 10 + [1.1, 0], cells + 9] + rng().normal(0, 0.003, (108, 2))
     assert same_partition(ProximityGraphClustering().fit_predict(X), np.arange(108) // 36)
     line = rng().lognormal(size=(200, 1)).cumsum(axis=0)
-    assert_array_equal(ProximityGraphClustering(depth=2).fit_predict(line), MSTClustering().fit_predict(line))
+    rule = {"depth": 2, "deviations": 3, "ratio": 2}
+    assert_array_equal(ProximityGraphClustering(**rule).fit_predict(line), MSTClustering(**rule).fit_predict(line))
