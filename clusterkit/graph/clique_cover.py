@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.cliques import find_cliques
 from clusterkit.graph.covers import Cover
 from clusterkit.graph.reading import read_graph
 from clusterkit.kernels.parameters import check_integer, check_real
-from clusterkit.kernels.proximity import near_pairs
+from clusterkit.kernels.proximity import adjacency, near_pairs
 from clusterkit.kernels.types import Data, MetricLike
 
 
@@ -65,23 +64,15 @@ class CliqueCover(Cover):
             overlap = None if self.overlap is None else check_integer(self.overlap, "overlap")
             if self.metric is None:
                 matrix = read_graph(X, run).matrix
-                matrix = (
-                    matrix
-                    if self.threshold is None
-                    else matrix >= check_real(self.threshold, "threshold", positive=True)
-                )
+                if self.threshold is not None:
+                    matrix = matrix >= check_real(self.threshold, "threshold", positive=True)
             else:
                 corpus = self._read_training(X, run)
                 edges = near_pairs(corpus, "radius", 0, check_real(self.threshold, "threshold", finite=False), run)[0]
-                matrix = csr_array(
-                    (np.ones(2 * len(edges)), tuple(np.r_[edges, edges[:, ::-1]].T)), shape=(len(corpus),) * 2
-                )
+                matrix = adjacency(edges, np.ones(len(edges)), len(corpus))
                 self._corpus = corpus.own()
-            n, (vertices, starts) = (
-                matrix.shape[0],
-                find_cliques(matrix, self.max_cliques, "max_cliques", "tighten threshold", run),
-            )
-            sizes = np.diff(starts)
+            vertices, starts = find_cliques(matrix, self.max_cliques, "max_cliques", "tighten threshold", run)
+            n, sizes = matrix.shape[0], np.diff(starts)
             if overlap is not None:
                 vertices, sizes = vertices[(sizes > overlap).repeat(sizes)], sizes[sizes > overlap]
                 groups = native.percolate(vertices, np.r_[0, sizes.cumsum()], n, overlap, run)

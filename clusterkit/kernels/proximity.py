@@ -55,8 +55,6 @@ def proximity_graph(
     metric, n_jobs, verbose, **params
         As in `knn`.
     """
-    from scipy.sparse import csr_array
-
     with running(n_jobs, verbose) as run:
         if weights is not None:
             check_choice(weights, "weights", ("gaussian", "inverse", "distance"))
@@ -69,8 +67,15 @@ def proximity_graph(
         "inverse": lambda _: 1 / (1 + ratios),
         "distance": np.asarray,
     }[weights](lengths)  # type: ignore[operator]
+    return adjacency(edges, values, len(corpus))
+
+
+def adjacency(edges: Indices, weights: Doubles, n: int) -> "csr_array":
+    """The symmetric matrix of edges that are each given once."""
+    from scipy.sparse import csr_array
+
     ends = np.r_[edges, edges[:, ::-1]].T.astype(np.int32)
-    return csr_array((np.r_[values, values], tuple(ends)), shape=(len(corpus),) * 2)
+    return csr_array((np.r_[weights, weights], tuple(ends)), shape=(n, n))
 
 
 def near_pairs(corpus: Corpus, kind: str, k: int, radius: float | None, run: native.Run) -> tuple[Indices, Doubles]:

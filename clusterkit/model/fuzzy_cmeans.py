@@ -24,10 +24,8 @@ class _FuzzyCenters(ComponentKind):
         self.m, self.tol = m, tol
 
     def assign(self, state: Moments, last: Assignment[Moments] | None) -> Assignment[Moments]:
-        packed, previous = (
-            self.components(state).pack(),
-            self.components(last.state).pack() if last and self.tol else None,
-        )
+        packed = self.components(state).pack()
+        previous = self.components(last.state).pack() if last and self.tol else None
         cost, settled, moments = self.sample.gather(
             self.order, state.centers, None, packed, self.rule, self.m, previous, self.tol
         )
