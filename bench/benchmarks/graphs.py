@@ -112,6 +112,18 @@ class LocalCluster(Suite):
         self.call = lambda: clusterkit.local_cluster(graph, 0, random_state=0)
 
 
+class Scores(Suite):
+    params = (
+        cases("planted 100000 size=100 inner=14 outer=6"),
+        ["modularity", "conductance", "graph_density", "relative_density"],
+    )
+
+    def setup(self, case: str, score: str) -> None:
+        graph = make_graph(case)
+        labels = np.arange(graph.shape[0]) // option(case, "size")
+        self.call = lambda: getattr(clusterkit, score)(graph, labels)
+
+
 class ProximityGraphs(Suite):
     params = (
         cases("blobs 100000x2 f8", "blobs 3000x10 f8"),
