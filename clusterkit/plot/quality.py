@@ -11,7 +11,7 @@ from clusterkit.kernels.types import Data, MetricLike
 from clusterkit.plot.canvas import GUIDE, MOST_BARS, PLAIN, Axes, add_boxes, color, get_axes, whole_ticks
 from clusterkit.plot.reading import fitted, labels_of, read_clusters
 
-_MOST_TICKS = 30
+_MOST_TICKS = 25
 
 
 def silhouette(
@@ -32,17 +32,18 @@ def silhouette(
     places, names, numbers = read_clusters(labels, len(values))
     values, places = values[places >= 0], places[places >= 0]
     ax, step, gap = get_axes(ax), -(-len(values) // MOST_BARS), len(values) / 10 / len(names)
-    bars, middles, start = [], [], 0.0
-    for group in split_by_label(values, places):
+    bars, ticks, start = [], list[tuple[float, str]](), 0.0
+    for name, group in zip(names, split_by_label(values, places), strict=True):
         falling, firsts = np.sort(group)[::-1], np.arange(0, len(group), step)
         ends = np.r_[firsts[1:], len(group)]
         bars.append(np.c_[falling[ends - 1].clip(max=0), falling[firsts].clip(min=0), start + firsts, start + ends])
-        middles.append(start + len(group) / 2)
+        middle = start + len(group) / 2
+        if not ticks or middle - ticks[-1][0] > len(values) / _MOST_TICKS:
+            ticks.append((middle, str(name)))
         start += len(group) + gap
     add_boxes(ax, *np.concatenate(bars).T, facecolors=color(numbers[:-1].repeat(list(map(len, bars)))))
     ax.axvline(values.mean(), **GUIDE)
-    every = -(-len(names) // _MOST_TICKS)
-    ax.set_yticks(middles[::every], map(str, names[::every]), **PLAIN)
+    ax.set_yticks(*zip(*ticks, strict=True), **PLAIN)
     ax.set(xlim=(min(values.min(), 0) - 0.05, 1), ylim=(start, -gap))
     ax.set(xlabel=f"silhouette (mean {values.mean():.2f})", ylabel="cluster")
     return ax
