@@ -45,6 +45,7 @@ __all__ = [
     "BondEnergy",
     "Chameleon",
     "CliqueCover",
+    "ClusterIndex",
     "CompetitiveLearning",
     "ConceptualClustering",
     "ConstrainedKMeans",
@@ -78,17 +79,27 @@ __all__ = [
     "NeighborIndex",
     "OptiGrid",
     "ProximityGraphClustering",
+    "Selection",
+    "SelectionWarning",
     "SpectralClustering",
     "StatisticalOutliers",
     "SymbolicClustering",
     "WaveCluster",
     "assign",
+    "calinski_harabasz_score",
     "category_utility",
     "cdist",
     "conductance",
+    "cophenetic_correlation",
     "cut",
+    "davies_bouldin_score",
+    "dbcv_score",
+    "describe",
+    "dunn_score",
+    "explain",
     "graph_density",
     "grid_count",
+    "hopkins",
     "knn",
     "linkage",
     "local_cluster",
@@ -98,10 +109,15 @@ __all__ = [
     "proximity_graph",
     "radius_neighbors",
     "relative_density",
+    "select_k",
     "show_config",
+    "silhouette_samples",
+    "silhouette_score",
     "standardize",
+    "suggest_eps",
 ]
 
+_SUBPACKAGES = ("plot",)  # Each needs an extra, so `import *` leaves them out.
 _LAZY = {
     "ARHP": "categorical.arhp",
     "BondEnergy": "categorical.bond_energy",
@@ -169,9 +185,25 @@ _LAZY = {
     "KMeans1D": "partitional.kmeans_1d",
     "KMedoids": "partitional.kmedoids",
     "MiniBatchKMeans": "partitional.minibatch_kmeans",
+    "describe": "description.summary",
+    "explain": "description.rules",
+    "ClusterIndex": "description.retrieval",
+    "cophenetic_correlation": "evaluation.cophenetic",
+    "suggest_eps": "evaluation.radius",
+    "calinski_harabasz_score": "evaluation.scatter",
+    "davies_bouldin_score": "evaluation.scatter",
+    "Selection": "evaluation.selection",
+    "SelectionWarning": "evaluation.selection",
+    "select_k": "evaluation.selection",
+    "dbcv_score": "evaluation.separation",
+    "dunn_score": "evaluation.separation",
+    "silhouette_samples": "evaluation.silhouette",
+    "silhouette_score": "evaluation.silhouette",
+    "hopkins": "evaluation.tendency",
 }
 
 if TYPE_CHECKING:
+    from clusterkit import plot as plot
     from clusterkit.categorical.arhp import ARHP
     from clusterkit.categorical.bond_energy import BondEnergy
     from clusterkit.categorical.cactus import CACTUS
@@ -184,6 +216,16 @@ if TYPE_CHECKING:
     from clusterkit.density.incremental_dbscan import IncrementalDBSCAN
     from clusterkit.density.mean_shift import MeanShift
     from clusterkit.density.optics import OPTICS
+    from clusterkit.description.retrieval import ClusterIndex
+    from clusterkit.description.rules import explain
+    from clusterkit.description.summary import describe
+    from clusterkit.evaluation.cophenetic import cophenetic_correlation
+    from clusterkit.evaluation.radius import suggest_eps
+    from clusterkit.evaluation.scatter import calinski_harabasz_score, davies_bouldin_score
+    from clusterkit.evaluation.selection import Selection, SelectionWarning, select_k
+    from clusterkit.evaluation.separation import dbcv_score, dunn_score
+    from clusterkit.evaluation.silhouette import silhouette_samples, silhouette_score
+    from clusterkit.evaluation.tendency import hopkins
     from clusterkit.graph.clique_cover import CliqueCover
     from clusterkit.graph.girvan_newman import GirvanNewman
     from clusterkit.graph.hcs import HCS
@@ -237,6 +279,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name in _SUBPACKAGES:
+            return import_module(f"clusterkit.{name}")
         if name not in _LAZY:
             raise AttributeError(f"module 'clusterkit' has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"clusterkit.{_LAZY[name]}"), name)

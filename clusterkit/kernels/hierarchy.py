@@ -48,7 +48,7 @@ def linkage(
     """
     with running(n_jobs, verbose) as run:
         check_method(method, "method", metric, params, min_samples)
-        corpus = _read(X, metric, params, run)
+        corpus = read_rows_or_condensed(X, metric, params, run)
         merges = agglomerate(corpus, method, run, min_samples=check_integer(min_samples, "min_samples", 1, len(corpus)))
         return native.merge_along(*merges, len(corpus), run)
 
@@ -67,9 +67,7 @@ def cut(
         Or keep the merges that are at most this high and contain no higher one.
     """
     with running(n_jobs) as run:
-        if (array := as_array(Z, "Z")).ndim != 2 or array.shape[1] != 4:
-            raise ValueError(f"Z must be a linkage matrix, of shape (n - 1, 4); got shape {array.shape}.")
-        merges = as_floats(array, None, "Z").astype(np.float64, copy=False)
+        merges = read_merges(Z)
         if (n_clusters is None) == (height is None):
             raise ParameterError("Give exactly one of n_clusters and height.")
         if height is not None:
@@ -78,7 +76,13 @@ def cut(
         return native.cut(merges, n - check_integer(n_clusters, "n_clusters", 1, n), math.inf, run)
 
 
-def _read(X: Data, metric: MetricLike, params: dict[str, Any], run: native.Run) -> Corpus:
+def read_merges(Z: ArrayLike) -> Doubles:
+    if (array := as_array(Z, "Z")).ndim != 2 or array.shape[1] != 4:
+        raise ValueError(f"Z must be a linkage matrix, of shape (n - 1, 4); got shape {array.shape}.")
+    return as_floats(array, None, "Z").astype(np.float64, copy=False)
+
+
+def read_rows_or_condensed(X: Data, metric: MetricLike, params: dict[str, Any], run: native.Run) -> Corpus:
     if isinstance(metric, str) and _is_flat_numbers(X):
         make_metric(metric, {})  # The name of whatever made the distances is welcome, but no other.
         return Corpus.read(X, "precomputed", params, run)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.corpus import Corpus, Search
+from clusterkit.kernels.metrics.metric import Plan
 from clusterkit.kernels.parameters import MOST_IDS, check_integer, check_real
 from clusterkit.kernels.pickling import check_version
 from clusterkit.kernels.precision import in_dtype
@@ -136,10 +137,14 @@ def _search(corpus: Corpus, queries: Data, run: native.Run) -> Search:
 
 def find_nearest(search: Search, k: int, run: native.Run, radius: float = math.inf) -> tuple[Floats, Indices]:
     """Neighbours beyond `radius` are missing: at infinity, in the working precision, with the index -1."""
-    size = search.size * k * (8 + search.plan.working.itemsize)
-    check_memory(size, f"Listing {k:,} neighbours of {search.size:,} queries", "Take a block of queries at a time.")
+    check_room_for_nearest(search.size, k, search.plan)
     distances, indices = native.knn(search.tree, search.queries, k, radius, run)
     return in_dtype(distances, search.plan.result) if radius == math.inf else distances, indices
+
+
+def check_room_for_nearest(queries: int, k: int, plan: Plan) -> None:
+    size = queries * k * (8 + plan.working.itemsize)
+    check_memory(size, f"Listing {k:,} neighbours of {queries:,} queries", "Take a block of queries at a time.")
 
 
 def find_others(corpus: Corpus, k: int, run: native.Run) -> tuple[Floats, Indices]:

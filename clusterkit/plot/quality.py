@@ -63,7 +63,7 @@ def k_distance(
     The arguments are those of `suggest_eps`. If a few far rows would flatten the curve, the view ends below them.
     """
     distances = k_distances(X, min_samples, metric, params, n_jobs)
-    knee, ax = find_knee(distances), get_axes(ax)
+    knee, ax = find_knee(distances, min_samples), get_axes(ax)
     ax.plot(distances, color=tuple(color(0)))
     ax.legend(handles=[ax.axhline(knee, label=f"eps = {knee:.4g}", **GUIDE)], loc="upper left")
     ax.set(xlabel="distinct rows, by rising distance", ylabel=f"distance that holds {max(min_samples, 2)} rows")

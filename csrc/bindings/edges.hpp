@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bindings/bindings.hpp"
-#include "core/edge.hpp"
+#include "hierarchy/dendrogram.hpp"
 
 namespace clusterkit::bindings {
 
@@ -12,6 +12,16 @@ inline py::tuple from_edges(const std::vector<Edge>& edges) {
     for (Index i = 0; i < weights.size; ++i)
         ends.data[2 * i] = edges[i].low, ends.data[2 * i + 1] = edges[i].high, weights.data[i] = edges[i].weight;
     return py::make_tuple(ends.array, weights.array);
+}
+
+inline Span<const Merge> as_merges(const Array<double>& matrix) {
+    require(matrix.ndim() == 2 && matrix.shape(1) == 4, "a linkage matrix has 4 columns");
+    const Span<const Merge> merges(reinterpret_cast<const Merge*>(matrix.data()), matrix.shape(0));
+    if (const Index row = find_malformed(merges); row >= 0) {
+        throw py::value_error("Row " + std::to_string(row) +
+                              " of the linkage matrix does not join two earlier, unused clusters at a height.");
+    }
+    return merges;
 }
 
 }  // namespace clusterkit::bindings

@@ -37,4 +37,5 @@ PYBIND11_MODULE(_clusterkit_native, module) {
     bind_concepts(module);
     bind_grids(module);
     bind_graphs(module);
+    bind_groups(module);
 }

@@ -26,16 +26,6 @@ std::vector<Edge> as_edges(const Array<Index>& ends, const Array<double>& weight
     return edges;
 }
 
-Span<const Merge> as_merges(const Array<double>& matrix) {
-    require(matrix.ndim() == 2 && matrix.shape(1) == 4, "a linkage matrix has 4 columns");
-    const Span<const Merge> merges(reinterpret_cast<const Merge*>(matrix.data()), matrix.shape(0));
-    if (const Index row = find_malformed(merges); row >= 0) {
-        throw py::value_error("Row " + std::to_string(row) +
-                              " of the linkage matrix does not join two earlier, unused clusters at a height.");
-    }
-    return merges;
-}
-
 template <class T>
 void bind_spanning_tree(py::module_& module) {
     module.def("spanning_tree", [](const SearchIndex<T>& index, MstAlgorithm algorithm, Index min_samples,

@@ -36,6 +36,10 @@ struct Extent {
     double largest, smallest;
 };
 
+struct Totals {
+    double sum = 0, squares = 0, largest = 0;
+};
+
 /// How far an estimate s of a squared distance from a row of norm r can be off. The distance lies between
 ///     (sqrt(s - quadratic r^2) - linear r) / stretch   and   (sqrt(s + quadratic r^2) + linear r) * stretch.
 struct Tolerance {
@@ -164,6 +168,12 @@ struct TypedKernels {
     double (*squared_norm)(const T* row, Index d);
     /// The sum of the values times their weights, in double precision. Null weights are ones.
     double (*weighted_sum)(const T* values, const double* weights, Index count);
+    /// Writes the sum of each of some lines, and adds their values to the sums by column.
+    void (*add_margins)(const T* const* lines, Index count, Index width, double* by_line, double* by_column);
+    /// Takes in the values less an origin.
+    void (*add_totals)(const T* values, Index count, double origin, Totals&);
+    /// The sum of (unit / value) ^ exponent over the values above 0, none of which is less than `unit`.
+    double (*sum_inverse_powers)(const T* values, Index count, double unit, Index exponent);
     /// Adds each transfer's weight times (rows[i] - its cluster's anchor) to the cluster's d sums, and counts it in the
     /// tallies that follow them. A cluster's sums start every `stride` values.
     void (*add_rows)(const T* const* rows, const Transfer*, Index count, Index d, const T* anchors, double* sums,

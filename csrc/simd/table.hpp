@@ -14,6 +14,7 @@
 #include "simd/single_queries.hpp"
 #include "simd/sketches.hpp"
 #include "simd/strings.hpp"
+#include "simd/totals.hpp"
 
 namespace clusterkit::simd {
 namespace {
@@ -30,6 +31,9 @@ constexpr TypedKernels<T> make_typed() {
         .argmin = argmin<T>,
         .squared_norm = squared_norm<T>,
         .weighted_sum = weighted_sum<T>,
+        .add_margins = add_margins<T>,
+        .add_totals = add_totals<T>,
+        .sum_inverse_powers = sum_inverse_powers<T>,
         .add_rows = add_rows<T>,
         .sparse_float_dots = sparse_dots<T, float>,
         .sparse_double_dots = sparse_dots<T, double>,

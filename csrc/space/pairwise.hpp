@@ -24,36 +24,73 @@ inline Index condensed_place(Index n, Index i, Index j) { return i * (2 * n - i 
 template <class T>
 Index band_size(const Space<T>& space, Index rows, Index columns, const Context& context);
 
-/// Calls `visit(row, columns, distances)` for each query and each run of items, all by place in their selections, the
-/// runs of one query in order and on one thread. Holds only a few lines of the matrix at a time.
+/// One thread's means of going through a matrix of distances a few lines at a time.
+template <class T>
+class LineScanner {
+  public:
+    /// For distances to at most `most` items of a space at a time.
+    LineScanner(const Space<T>& space, Index most, const Context& context)
+        : width(width_for(space, most)), context_(context), batch_(space.batch()), block_(kLines * width) {}
+
+    static Index width_for(const Space<T>& space, Index most) {
+        return std::min({most, space.batch_size(), Index{1024}});
+    }
+
+    /// At most `width` items.
+    void load(Selection items) { batch_->load(items); }
+
+    /// Calls `visit(places, lines)` for runs of the queries in order, with their distances to the loaded items.
+    template <class Visit>
+    void each(const Space<T>& from, Selection queries, Visit visit) {
+        T* lines[kLines];
+        for (Index i = 0; i < kLines; ++i) lines[i] = &block_[i * width];
+        for (Index top = 0; top < queries.size(); top += kLines) {
+            const Range rows{top, std::min(queries.size(), top + kLines)};
+            batch_->distances(from, queries.part(rows), lines);
+            visit(rows, lines);
+        }
+        context_.check();
+    }
+
+    /// Calls `visit(row, columns, distances)` for each run of the items in order, and each query, all by place in their
+    /// selections. Items that are `loaded` already, in one run, are not loaded again.
+    template <class Visit>
+    void scan(const Space<T>& from, Selection queries, Selection items, Visit visit, bool loaded = false) {
+        for (Index left = 0; left < items.size(); left += width) {
+            const Range columns{left, std::min(items.size(), left + width)};
+            if (!loaded) load(items.part(columns));
+            each(from, queries, [&](Range rows, const T* const* lines) {
+                for (Index i = rows.begin; i < rows.end; ++i) visit(i, columns, lines[i - rows.begin]);
+            });
+        }
+    }
+
+    const Index width;
+
+  private:
+    static constexpr Index kLines = 16;
+    const Context& context_;
+    std::unique_ptr<Batch<T>> batch_;
+    Buffer<T> block_;
+};
+
+/// `LineScanner::scan` in parallel. The runs of one query come on one thread.
 template <class T, class Visit>
 void scan_distances(const Space<T>& from, Selection queries, const Space<T>& to, Selection items,
                     const Context& context, Visit visit, bool advances = false) {
-    constexpr Index kLines = 16;
-    const Index k = items.size(), width = std::min({k, to.batch_size(), Index{1024}});
-    struct Scratch {
-        std::unique_ptr<Batch<T>> batch;
-        Buffer<T> block;
-        Index loaded = -1;
-    };
-    PerWorker<Scratch> scratch(context, [&] { return Scratch{to.batch(), Buffer<T>(kLines * width)}; });
-    const Index height = band_size(to, queries.size(), width, context);
-    parallel_ranges(context, queries.size(), height, [&](Range band, int worker) {
-        auto& [batch, block, loaded] = scratch[worker];
-        T* lines[kLines];
-        for (Index i = 0; i < kLines; ++i) lines[i] = &block[i * width];
-        for (Index left = 0; left < k; left += width) {
-            const Range columns{left, std::min(k, left + width)};
-            if (loaded != left) batch->load(items.part(columns)), loaded = left;
-            for (Index top = band.begin; top < band.end; top += kLines) {
-                const Range rows{top, std::min(band.end, top + kLines)};
-                batch->distances(from, queries.part(rows), lines);
-                for (Index i = rows.begin; i < rows.end; ++i) visit(i, columns, lines[i - top]);
-            }
-            context.check();
-        }
-        if (advances) context.advance(band.size());
+    const Index width = LineScanner<T>::width_for(to, items.size());
+    const bool one_run = width == items.size();
+    PerWorker<LineScanner<T>> scanners(context, [&] {
+        LineScanner<T> scanner(to, width, context);
+        if (one_run) scanner.load(items);
+        return scanner;
     });
+    parallel_ranges(
+        context, queries.size(), band_size(to, queries.size(), width, context), [&](Range band, int worker) {
+            const auto shifted = [&](Index i, Range columns, const T* line) { visit(band.begin + i, columns, line); };
+            scanners[worker].scan(from, queries.part(band), items, shifted, one_run);
+            if (advances) context.advance(band.size());
+        });
 }
 
 /// The weighted sum of the distances from each of some items to them all. Weights and sums are by place in the

@@ -10,8 +10,8 @@ import clusterkit
 
 ROOT = Path(__file__).parents[2]
 FAMILIES = "partitional hierarchical density grid model categorical graph outliers"
-CXX_LAYERS = ["core", "simd", "space", "neighbors", "assign mst hierarchy cells networks", FAMILIES, "bindings"]
-PYTHON_LAYERS = ["kernels", "base", FAMILIES, "evaluation description plot distributed"]
+CXX_LAYERS = ["core", "simd", "space", "neighbors", "assign mst hierarchy cells networks", FAMILIES, "evaluation", "bindings"]
+PYTHON_LAYERS = ["kernels", "base", FAMILIES, "evaluation description distributed", "plot"]
 
 
 def violations(layers, uses):

@@ -1,0 +1,1 @@
+"""Descriptions of clusters, rules for them, and searches through them."""

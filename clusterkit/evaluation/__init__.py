@@ -1,0 +1,1 @@
+"""Scores of a labelling, and the choice of parameters by them."""

@@ -1,0 +1,33 @@
+#include "space/groups.hpp"
+
+#include "space/pairwise.hpp"
+
+namespace clusterkit {
+
+std::vector<Band> cut_into_bands(const Groups& groups, Index height) {
+    std::vector<Band> bands;
+    for (Id group = 0; group < groups.count; ++group) {
+        const auto [begin, end] = groups.places(group);
+        for (Index i = 0, parts = ceil_div(end - begin, height); i < parts; ++i)
+            bands.push_back({group, {begin + (end - begin) * i / parts, begin + (end - begin) * (i + 1) / parts}});
+    }
+    return bands;
+}
+
+template <class T>
+void within_groups(const Space<T>& space, const Groups& rows, const Groups& targets, simd::Totals* totals,
+                   const Context& context) {
+    const std::vector<Band> bands = cut_into_bands(rows, 256);
+    PerWorker<LineScanner<T>> scanners(context, [&] { return LineScanner<T>(space, space.size(), context); });
+    parallel_for(context, bands.size(), [&, add = simd::typed<T>().add_totals](Index task, int worker) {
+        const auto [group, places] = bands[task];
+        scanners[worker].scan(space, rows.all().part(places), targets[group], [&](Index i, Range run, const T* line) {
+            add(line, run.size(), 0, totals[places.begin + i]);
+        });
+    });
+}
+
+template void within_groups(const Space<float>&, const Groups&, const Groups&, simd::Totals*, const Context&);
+template void within_groups(const Space<double>&, const Groups&, const Groups&, simd::Totals*, const Context&);
+
+}  // namespace clusterkit
