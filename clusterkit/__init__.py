@@ -49,11 +49,14 @@ __all__ = [
     "CompetitiveLearning",
     "ConceptualClustering",
     "ConstrainedKMeans",
+    "Description",
     "DeviationOutliers",
     "DistanceOutliers",
     "DynamicClustering",
+    "Explanation",
     "FuzzyCMeans",
     "FuzzyCShells",
+    "FuzzyRules",
     "GaussianMixture",
     "GeneticClustering",
     "Genie",
@@ -200,6 +203,9 @@ _LAZY = {
     "silhouette_samples": "evaluation.silhouette",
     "silhouette_score": "evaluation.silhouette",
     "hopkins": "evaluation.tendency",
+    "Description": "description.overview",
+    "Explanation": "description.rules",
+    "FuzzyRules": "description.fuzzy",
 }
 
 if TYPE_CHECKING:
@@ -216,8 +222,10 @@ if TYPE_CHECKING:
     from clusterkit.density.incremental_dbscan import IncrementalDBSCAN
     from clusterkit.density.mean_shift import MeanShift
     from clusterkit.density.optics import OPTICS
+    from clusterkit.description.fuzzy import FuzzyRules
+    from clusterkit.description.overview import Description
     from clusterkit.description.retrieval import ClusterIndex
-    from clusterkit.description.rules import explain
+    from clusterkit.description.rules import Explanation, explain
     from clusterkit.description.summary import describe
     from clusterkit.evaluation.cophenetic import cophenetic_correlation
     from clusterkit.evaluation.radius import suggest_eps

@@ -476,7 +476,6 @@ def propagate(
 def frequent_itemsets(
     items: _Ids, starts: _Indices, count: int, least: int, longest: int, most: int, run: Run, /
 ) -> tuple[_Lists, _Indices] | None: ...
-
 def within_groups(
     space: Space, rows: _Ids, row_starts: _Indices, targets: _Ids, target_starts: _Indices, run: Run, /
 ) -> _Doubles: ...

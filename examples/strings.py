@@ -28,11 +28,11 @@ for group in range(groups.max() + 1):
 # Average linkage chains far less, and each group's medoid is its clean spelling.
 linked = clusterkit.AgglomerativeClustering(
     None, metric="normalized_levenshtein", linkage="average", distance_threshold=0.4
-)
-groups = linked.fit_predict(np.char.lower(NAMES))
-for group in range(groups.max() + 1):
-    spellings = NAMES[groups == group]
-    print(clusterkit.KMedoids(1, "levenshtein", "pam").fit(spellings).cluster_centers_[0], "x", len(spellings))
+).fit(np.char.lower(NAMES))
+summary = clusterkit.describe(NAMES, linked.labels_)
+for spelling, size in zip(summary.examples, summary.sizes, strict=True):
+    print(spelling, "x", size)
+print("new:", summary.examples[linked.predict(["north av day nursery"])[0]])
 
 # "ngram" weighs the start of a word most, so a group's common prefix is its stem.
 families = clusterkit.DBSCAN(eps=0.35, min_samples=1, metric="ngram").fit_predict(WORDS)

@@ -1,7 +1,7 @@
 """Labels, and the rows that have them."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,52 +9,6 @@ from numpy.typing import NDArray
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.tables import read_table
 from clusterkit.kernels.types import Doubles, Ids, Indices
-
-
-class Groups(NamedTuple):
-    """Rows listed group by group, as native code takes them."""
-
-    rows: Ids
-    starts: Indices  # Where each group begins in the list, and then where the last ends.
-
-    @classmethod
-    def of(cls, labels: NDArray[Any]) -> Self:
-        """A group for each label from 0 that has rows, in order. Noise is left out."""
-        counts = np.bincount(labels + 1, minlength=1)
-        narrow = labels.astype(np.int16) if len(counts) < 2**15 else labels  # NumPy sorts these by radix.
-        rows = np.argsort(narrow, kind="stable")[counts[0] :].astype(np.int32)
-        return cls(rows, np.r_[0, counts[1:][counts[1:] > 0].cumsum()])
-
-    @property
-    def k(self) -> int:
-        return len(self.starts) - 1
-
-    @property
-    def sizes(self) -> Indices:
-        return np.diff(self.starts)
-
-    @property
-    def labels(self) -> Indices:
-        """The group at each place in the list."""
-        return np.arange(self.k).repeat(self.sizes)
-
-    def where(self, kept: NDArray[np.bool_]) -> "Groups":
-        """By place in the list."""
-        return Groups(self.rows[kept], np.r_[0, kept.cumsum()][self.starts])
-
-    def first(self, most: int | Indices) -> "Groups":
-        return self.where(np.arange(len(self.rows)) < (self.starts[:-1] + most).repeat(self.sizes))
-
-    def spread(self, most: int) -> "Groups":
-        """Evenly spaced rows of each group."""
-        counts = np.minimum(self.sizes, most)
-        starts, group = np.r_[0, counts.cumsum()], np.arange(self.k).repeat(counts)
-        steps = np.arange(starts[-1]) - starts[group]
-        return Groups(self.rows[self.starts[group] + steps * self.sizes[group] // counts[group]], starts)
-
-    def least(self, values: NDArray[Any]) -> "Groups":
-        """The first row of each group's least value, given by place. No group is empty."""
-        return self.where(values == np.minimum.reduceat(values, self.starts[:-1]).repeat(self.sizes)).first(1)
 
 
 def split_by_label(rows: NDArray[Any], labels: NDArray[Any], count: int = 0) -> list[NDArray[Any]]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.description.groups import Groups
+from clusterkit.base.groups import Groups
 from clusterkit.kernels.types import Doubles, Ids, Indices
 
 SMALL = 256  # Up to this size, all pairs cost no more than the estimates.

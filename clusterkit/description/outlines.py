@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from clusterkit.description.groups import Groups
+from clusterkit.base.groups import Groups
 from clusterkit.kernels.neighbors import knn
 from clusterkit.kernels.types import Doubles, Floats, Indices
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clusterkit import _clusterkit_native as native
+from clusterkit.base.groups import Groups, cut_up, leading
 from clusterkit.description.features import Feature, column_text, number_text
-from clusterkit.description.groups import Groups, cut_up, leading
 from clusterkit.kernels.inputs import SparseRows
 from clusterkit.kernels.tables import Table
 from clusterkit.kernels.types import Doubles, Indices

@@ -10,7 +10,8 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.base.components import Order, Sample
 from clusterkit.base.coordinates import Coordinates
 from clusterkit.base.estimator import Seed, as_random_state
-from clusterkit.base.labels import Groups, read_labels
+from clusterkit.base.groups import Groups
+from clusterkit.base.labels import read_labels
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.inputs import Rows, as_rows
 from clusterkit.kernels.metrics.metric import Items, Plan
@@ -118,7 +119,7 @@ class ClusterIndex:
 
     def __getstate__(self) -> dict[str, Any]:
         state = {"_corpus": self._corpus.to_state(), "_centers": self._corpus.metric.dump(self._centers)}
-        return self.__dict__ | state | {"_groups": tuple(self._groups), "_lists": {}, "_pickled_version": 1}
+        return self.__dict__ | state | {"_groups": self._groups.arrays, "_lists": {}, "_pickled_version": 1}
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         check_version(self, state["_pickled_version"], 1)
@@ -129,7 +130,9 @@ class ClusterIndex:
         """Give the rows without a label their nearest centre's, and list each cluster from its centre outwards."""
         metric, items = self._corpus.metric, self._corpus.items
         plan = metric.plan(items)
-        nearest, depths = native.nearest_items(*(metric.space(each, plan, run) for each in (items, self._centers)), run)
+        nearest, depths = native.nearest_items(
+            metric.space(items, plan, run), metric.space(self._centers, plan, run), run
+        )
         self.labels_: Indices = np.where(codes < 0, nearest, codes)
         order = np.lexsort((depths, self.labels_)).astype(np.int32)
         self._groups = Groups(order, np.r_[0, np.bincount(self.labels_, minlength=self._centers.shape[0]).cumsum()])
@@ -140,7 +143,7 @@ class ClusterIndex:
             space, centers = (
                 self._corpus.metric.space(each, plan, run) for each in (self._corpus.items, self._centers)
             )
-            lists = self._lists[plan] = native.cluster_lists(space, centers, *self._groups, run)
+            lists = self._lists[plan] = native.cluster_lists(space, centers, *self._groups.arrays, run)
         return lists
 
 
@@ -150,11 +153,11 @@ def _train(sample: Coordinates, k: int) -> Items:
 
 def _find_centers(corpus: Corpus, data: Coordinates | None, codes: Indices, run: native.Run) -> Items:
     clusters = Groups.of(codes)
-    if not clusters.k:
+    if not clusters:
         raise ValueError("labels has only noise, and no cluster. Leave it out for the index to make its own.")
     if data is None:
         some = clusters.spread(64)
-        central = some.least(native.within_groups(corpus.space(run), *some, *some, run)[:, 0])
+        central = some.least(native.within_groups(corpus.space(run), *some.arrays, *some.arrays, run)[:, 0])
         return corpus.items.take(central.rows.astype(np.int64))
     firsts = data.as_centers(clusters.first(1).rows)
     means = Sample(data, None).moments(Order.MEANS, codes.astype(np.int32), firsts).centers.astype(data.dtype)

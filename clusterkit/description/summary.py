@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from clusterkit import _clusterkit_native as native
+from clusterkit.base.groups import Groups
 from clusterkit.base.labels import read_labels
 from clusterkit.description.extents import Ruler, too_large
 from clusterkit.description.features import is_strings, read_feature
-from clusterkit.description.groups import Groups
 from clusterkit.description.outlines import hulls, lopsidedness, sphere_centers
 from clusterkit.description.overview import Description
 from clusterkit.description.profiles import Profile, profile_sparse, profile_table
@@ -71,7 +71,7 @@ def describe(
         if isinstance(items, Distances) and is_sparse(items.matrix):
             raise ValueError("describe needs every distance within a cluster, so a precomputed X cannot be sparse.")
         places, result.labels = read_labels(labels, len(corpus))
-        groups = Groups(places, len(result.labels))
+        groups = Groups.of(places)
         result.sizes, result.n_noise = groups.sizes, len(corpus) - len(groups.rows)
         result.metric = "gower" if isinstance(choice, Gower) else getattr(choice, "__name__", shortened(choice))
         gaps = plane = None

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clusterkit.base.groups import leading
 from clusterkit.description.features import Feature
-from clusterkit.description.groups import leading
 from clusterkit.kernels.inputs import SparseRows
 from clusterkit.kernels.runtime import allocate
 from clusterkit.kernels.types import Doubles, Indices

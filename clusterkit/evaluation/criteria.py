@@ -65,7 +65,11 @@ class Trial:
         labels = self.fits.labels(k)
         if not is_scorable(labels):
             return -1.0
-        options = {"sample_size": sample_size, "random_state": self._seed, "verbose": self.sweep.verbose}
+        options: dict[str, Any] = {
+            "sample_size": sample_size,
+            "random_state": self._seed,
+            "verbose": self.sweep.verbose,
+        }
         return silhouette_score(self.X, labels, metric=self.metric, n_jobs=self.sweep.n_jobs, **options, **self.params)
 
     def beats_chance(self, k: int, silhouette: float) -> bool:

@@ -23,7 +23,7 @@ def check_complete(corpus: Corpus) -> Corpus:
 def is_scorable(labels: Indices) -> bool:
     """Whether there are two clusters, and one with several rows."""
     sizes = np.bincount(labels + 1)[1:]
-    return np.count_nonzero(sizes) >= 2 and sizes.max() > 1
+    return bool(np.count_nonzero(sizes) >= 2 and sizes.max() > 1)
 
 
 def check_scorable(labels: Indices, score: str) -> Indices:

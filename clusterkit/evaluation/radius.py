@@ -18,8 +18,8 @@ def suggest_eps(
     """An `eps` for `DBSCAN`: the knee of the sorted distances from each row to its `min_samples`th nearest.
 
     The knee is where that curve turns some times as steep as it is between its first and its ninth decile, so strays do
-    not move it, however far off they lie. Repeated rows count once. It is a starting point: `clusterkit.plot.k_distance`
-    shows the curve, and `HDBSCAN` needs no radius.
+    not move it, however far off they lie. Repeated rows count once. It is a starting point:
+    `clusterkit.plot.k_distance` shows the curve, and `HDBSCAN` needs no radius.
 
     Parameters
     ----------

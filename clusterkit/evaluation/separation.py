@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.labels import Groups, read_labels
+from clusterkit.base.groups import Groups
+from clusterkit.base.labels import read_labels
 from clusterkit.evaluation.labelled import check_complete, check_defined, check_scorable
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.metrics.names import is_euclidean
@@ -39,7 +40,7 @@ def dunn_score(
         gap = float(lengths[codes[edges[:, 0]] != codes[edges[:, 1]]].min(initial=np.inf))
         space, clusters = corpus.space(run), Groups.of(codes)
         ends = _possible_ends(space, clusters, run) if is_euclidean(metric, params) else clusters
-        diameter = float(native.within_groups(space, *ends, *ends, run)[:, 2].max())
+        diameter = float(native.within_groups(space, *ends.arrays, *ends.arrays, run)[:, 2].max())
         check_defined([gap, diameter], "Dunn's index")
         return gap and (gap / diameter if diameter else np.inf)
 
@@ -47,11 +48,11 @@ def dunn_score(
 def _possible_ends(space: native.Space, clusters: Groups, run: native.Run) -> Groups:
     """The rows that the triangle inequality, about a central row of each cluster, leaves to end the longest pair."""
     some = clusters.spread(64)
-    middles = some.least(native.within_groups(space, *some, *some, run)[:, 2])
-    depths = native.within_groups(space, *clusters, *middles, run)[:, 2]
-    known = native.within_groups(space, *clusters, *clusters.least(-depths), run)[:, 2].max()
-    radii = np.maximum.reduceat(depths, clusters.starts[:-1])
-    return clusters.where(depths + radii[clusters.labels] >= known * (1 - 1e-3))
+    middles = some.least(native.within_groups(space, *some.arrays, *some.arrays, run)[:, 2])
+    depths = native.within_groups(space, *clusters.arrays, *middles.arrays, run)[:, 2]
+    known = native.within_groups(space, *clusters.arrays, *clusters.least(-depths).arrays, run)[:, 2].max()
+    radii = clusters.max(depths)
+    return clusters.where(depths + radii[clusters.owners] >= known * (1 - 1e-3))
 
 
 def dbcv_score(
@@ -88,7 +89,7 @@ def dbcv_score(
         codes = np.where(np.bincount(codes + 1)[codes + 1] > 1, codes, -1)
         clusters = Groups.of(check_scorable(codes, "DBCV, for which a lone row is noise,"))
         within, between = native.density_validity(
-            corpus.space(run), *clusters, check_integer(dimension, "dimension"), run
+            corpus.space(run), *clusters.arrays, check_integer(dimension, "dimension"), run
         )
         check_defined(larger := np.maximum(within, between), "DBCV")
         return float(clusters.sizes @ ((between - within) / np.where(larger > 0, larger, 1)) / len(corpus))

@@ -6,7 +6,8 @@ import numpy as np
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.estimator import Seed, as_random_state
-from clusterkit.base.labels import Groups, read_labels
+from clusterkit.base.groups import Groups
+from clusterkit.base.labels import read_labels
 from clusterkit.evaluation.labelled import check_complete, check_defined, check_scorable
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.parameters import check_choice, check_integer
@@ -91,20 +92,20 @@ def _read_clusters(labels: Any, n: int, noise: str) -> Groups:
 
 
 def _silhouettes(space: native.Space, clusters: Groups, run: native.Run) -> Doubles:
-    own, nearest = native.silhouette_means(space, *clusters, run)
+    own, nearest = native.silhouette_means(space, *clusters.arrays, run)
     check_defined(larger := np.maximum(own, nearest), "the silhouette")
-    defined = (larger > 0) & (clusters.sizes > 1)[clusters.labels]
+    defined = (larger > 0) & (clusters.sizes > 1)[clusters.owners]
     return np.divide(nearest - own, larger, out=np.zeros(len(own)), where=defined)
 
 
 def _sample(clusters: Groups, n: int, size: int, random: np.random.RandomState) -> tuple[Groups, Doubles]:
     """The rows that scikit-learn draws, with those next in its order that small clusters need; and their weights."""
     labels: Indices = np.full(n, -1)
-    labels[clusters.rows] = clusters.labels
+    labels[clusters.rows] = clusters.owners
     order = random.permutation(n)
     order = order[labels[order] >= 0]
-    shuffled, drawn = Groups.of(labels[order]), np.bincount(labels[order[:size]], minlength=clusters.k)
+    shuffled, drawn = Groups.of(labels[order]), np.bincount(labels[order[:size]], minlength=len(clusters))
     counts = np.maximum(drawn, np.minimum(clusters.sizes, 2))
     sample = shuffled.first(counts)
     weights = np.where(counts > drawn, clusters.sizes / counts * min(size / len(order), 1), 1)
-    return sample._replace(rows=order[sample.rows].astype(np.int32)), weights.repeat(counts)
+    return Groups(order[sample.rows].astype(np.int32), sample.starts), weights.repeat(counts)

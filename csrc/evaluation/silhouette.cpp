@@ -9,6 +9,8 @@
 namespace clusterkit {
 namespace {
 
+constexpr Index kWidest = 256;
+
 /// Some whole, small clusters, or all or part of a larger one.
 struct Block {
     Range places, clusters;
@@ -38,7 +40,7 @@ class Silhouette {
         : space_(space),
           clusters_(clusters),
           context_(context),
-          width_(std::min<Index>(space.batch_size(), space.threaded() ? 512 : 16)),
+          width_(std::min<Index>(space.batch_size(), space.threaded() ? kWidest : 16)),
           blocks_(cut_into_blocks(clusters, width_)),
           own_(own),
           nearest_(nearest),
@@ -66,7 +68,7 @@ class Silhouette {
     /// The items of b take in their own sums at once.
     void meet(Index a, Index b, LineScanner<T>& scanner) {
         const Block &rows = blocks_[a], &columns = blocks_[b];
-        double ignored[512] = {}, *const sums = a == b ? ignored : &open_[columns.places.begin];
+        double ignored[kWidest] = {}, *const sums = a == b ? ignored : &open_[columns.places.begin];
         scanner.load(clusters_.all().part(columns.places));
         scanner.each(space_, clusters_.all().part(rows.places), [&](Range run, const T* const* lines) {
             double* const reports = &reports_[b * width_ + run.begin];

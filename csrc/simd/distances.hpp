@@ -97,12 +97,12 @@ enum class Layout {
     kLanesAndPanels  ///< Rows that are themselves lanes of panels, against panels.
 };
 
-/// One run of columns from `f` on, for R rows against V vectors of rows, all in registers.
+/// The columns from `f` up to `end`, at least one, for R rows against V vectors of rows, all in registers.
 template <Layout L, class State, int R, int V, class T, class WeightOf>
 CK_INLINE void cross_run(State (&states)[R][V], const Measure<T>& measure, WeightOf weight_of, const T* const* rows,
-                         const T* panels, Index f) {
+                         const T* panels, Index f, Index end) {
     constexpr int W = kLanes<T>;
-    const Index d = measure.dimension, end = min(d, f + kRun);
+    const Index d = measure.dimension;
     do {
         Vec<T> columns[V];
         CK_UNROLL
@@ -120,10 +120,10 @@ CK_INLINE void cross_run(State (&states)[R][V], const Measure<T>& measure, Weigh
 template <Layout L, class State, int R, int V, class T, class WeightOf>
 CK_INLINE void cross_states(State (&states)[R][V], const Measure<T>& measure, WeightOf weight_of, const T* const* rows,
                             const T* panels) {
-    cross_run<L>(states, measure, weight_of, rows, panels, 0);
+    cross_run<L>(states, measure, weight_of, rows, panels, 0, min(measure.dimension, kRun));
     for (Index f = kRun; __builtin_expect(f < measure.dimension, false); f += kRun) {
         State more[R][V];
-        cross_run<L>(more, measure, weight_of, rows, panels, f);
+        cross_run<L>(more, measure, weight_of, rows, panels, f, min(measure.dimension, f + kRun));
         CK_UNROLL
         for (int i = 0; i < R * V; ++i) states[i / V][i % V].merge(more[i / V][i % V], measure.power);
     }
@@ -146,12 +146,42 @@ CK_INLINE void cross_block(const Measure<T>& measure, WeightOf weight_of, const 
     }
 }
 
+/// Euclidean distances to whole blocks of columns, which it counts. Square roots would stall the sums if they came
+/// together, so a block's are taken during the next one, one after every `Step` columns.
+template <int Step, int R, int V, class T>
+CK_INLINE Index cross_with_late_roots(const Measure<T>& measure, const T* const* rows, const T* panels, Index columns,
+                                      T* const* out) {
+    constexpr int W = kLanes<T>;
+    constexpr auto unweighted = [](Index) { return Unweighted{}; };
+    const Index d = measure.dimension;
+    Vec<T> squares[R * V] = {};
+    Index j = 0;
+    const auto root = [&](unsigned i, Index column) { store(out[i / V] + column + i % V * W, sqrt(squares[i])); };
+    for (; j + V * W <= columns; j += V * W) {
+        Squared<T> states[R][V];
+        const auto add = [&](Index f, Index end) __attribute__((always_inline)) {
+            cross_run<Layout::kRowsAndPanels>(states, measure, unweighted, rows, panels + j * d, f, end);
+        };
+#pragma GCC unroll 1
+        for (unsigned i = 0; i < R * V; ++i) add(i * Step, (i + 1) * Step), root(i, j ? j - V * W : 0);
+        if (d > R * V * Step) add(R * V * Step, d);
+        CK_UNROLL
+        for (int i = 0; i < R * V; ++i) squares[i] = states[i / V][i % V].sum;
+    }
+    for (int i = 0; i < R * V; ++i) root(i, j - V * W);
+    return j;
+}
+
 template <class State, int R, class T, class WeightOf>
 [[gnu::noinline]] void cross_rows(const Measure<T> measure, WeightOf weight_of, const T* const* rows, const T* panels,
                                   Index columns, T* const* out) {
     constexpr int W = kLanes<T>, V = !State::kLight ? 2 : kManyRegisters || R == 1 ? 4 : 2;
     const Index d = measure.dimension;
     Index j = 0;
+    if constexpr (R > 1 && __is_same(State, Squared<T>) && __is_same(decltype(weight_of(0)), Unweighted)) {
+        if (measure.root && d >= 2 * R * V && d < 4 * R * V && columns >= 8 * V * W)
+            j = cross_with_late_roots<2, R, V>(measure, rows, panels, columns, out);
+    }
     for (; j + V * W <= columns; j += V * W)
         cross_block<State, R, V>(measure, weight_of, rows, panels + j * d, out, j, W);
     for (; j < columns; j += W) {

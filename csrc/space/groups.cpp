@@ -8,8 +8,7 @@ std::vector<Band> cut_into_bands(const Groups& groups, Index height) {
     std::vector<Band> bands;
     for (Id group = 0; group < groups.count; ++group) {
         const auto [begin, end] = groups.places(group);
-        for (Index i = 0, parts = ceil_div(end - begin, height); i < parts; ++i)
-            bands.push_back({group, {begin + (end - begin) * i / parts, begin + (end - begin) * (i + 1) / parts}});
+        for (Index at = begin; at < end; at += height) bands.push_back({group, {at, std::min(end, at + height)}});
     }
     return bands;
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.metrics import adjusted_rand_score
 
 ROOT = Path(__file__).parents[2]
 SNIPPET = re.compile(r"```python\n(.*?)```", re.DOTALL)
@@ -30,5 +31,29 @@ def test_the_strings_example(capsys):
     runpy.run_path(str(ROOT / "examples/strings.py"))
     lines = capsys.readouterr().out.splitlines()
     assert [line.count("|") for line in lines[:3]] == [3, 2, 0]
-    assert {"Lakeside Learning Center x 4", "North Avenue Day Nursery x 3"} < set(lines)
+    assert {"Lakeside Learning Center x 4", "North Avenue Day Nursery x 3", "new: North Avenue Day Nursery"} < set(
+        lines
+    )
     assert lines[-2:] == ["talo <- talot talossa talosta taloon", "hous <- house housing houses"]
+
+
+def test_the_segments_example(capsys):
+    found = runpy.run_path(str(ROOT / "examples/segments.py"))
+    labels, kind = found["model"].labels_, found["kind"]
+    assert adjusted_rand_score(labels, kind) > 0.9
+    assert list(found["segments"]) == [np.bincount(labels[kind == each]).argmax() for each in (0, 1)]
+    assert "plan = family" in capsys.readouterr().out
+
+
+def test_the_hot_spots_example():
+    found = runpy.run_path(str(ROOT / "examples/hot_spots.py"))
+    assert 100 < found["eps"] < 500
+    assert found["model"].labels_.max() == 3
+    assert found["found"][0] >= 0 > found["found"][1]
+
+
+def test_the_hierarchy_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["hierarchy.py", str(tmp_path / "tree.png")])
+    runpy.run_path(str(ROOT / "examples/hierarchy.py"))
+    assert "k = 3: silhouette 0.2" in capsys.readouterr().out
+    assert (tmp_path / "tree.png").stat().st_size > 5000

@@ -10,7 +10,16 @@ import clusterkit
 
 ROOT = Path(__file__).parents[2]
 FAMILIES = "partitional hierarchical density grid model categorical graph outliers"
-CXX_LAYERS = ["core", "simd", "space", "neighbors", "assign mst hierarchy cells networks", FAMILIES, "evaluation", "bindings"]
+CXX_LAYERS = [
+    "core",
+    "simd",
+    "space",
+    "neighbors",
+    "assign mst hierarchy cells networks",
+    FAMILIES,
+    "evaluation",
+    "bindings",
+]
 PYTHON_LAYERS = ["kernels", "base", FAMILIES, "evaluation description distributed", "plot"]
 
 

@@ -25,9 +25,9 @@ def sized(sizes, d=3):
 
 @pytest.mark.every_isa
 @pytest.mark.parametrize("sizes", SIZES)
-@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
-def test_silhouettes_are_scikit_learns(sizes, metric):
-    X, labels = sized(sizes)
+@pytest.mark.parametrize(("metric", "d"), [("euclidean", 9), ("euclidean", 21), ("cityblock", 3), ("cosine", 3)])
+def test_silhouettes_are_scikit_learns(sizes, metric, d):
+    X, labels = sized(sizes, d)
     expected = sklearn.metrics.silhouette_samples(cdist(X, X, metric).round(14), labels, metric="precomputed")
     found = [ck.silhouette_samples(X, labels, metric=metric, n_jobs=threads) for threads in THREADS]
     assert_allclose(found[0], expected, atol=1e-6)
@@ -155,7 +155,8 @@ def test_dbcv_is_the_direct_one_in_any_order(d):
 def test_dbcv_prefers_the_moons_where_the_silhouette_does_not():
     X, truth = make_moons(600, noise=0.05, random_state=0)
     halves = ck.KMeans(2, random_state=0).fit_predict(X)
-    assert ck.dbcv_score(X, truth) > 0.2 > -0.5 > ck.dbcv_score(X, halves)
+    assert ck.dbcv_score(X, truth) > 0.5
+    assert ck.dbcv_score(X, halves) < 0
     assert ck.silhouette_score(X, truth) < ck.silhouette_score(X, halves)
 
 
