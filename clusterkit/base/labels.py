@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.kernels.tables import read_table
+from clusterkit.kernels.tables import Column, Table, read_table
 from clusterkit.kernels.types import Doubles, Ids, Indices
 
 
@@ -28,15 +28,29 @@ def read_labels(labels: Any, n: int) -> tuple[Indices, list[Any]]:
     """
     array = np.asarray(labels, object if isinstance(labels, list | tuple) else None)
     if array.shape != (n,):
-        raise ValueError(f"labels must have one value for each row, shape ({n},); got shape {array.shape}.")
+        given = f"shape {array.shape}" if array.ndim else type(labels).__name__
+        hint = " Pass its labels_." * hasattr(labels, "labels_")
+        raise ValueError(f"labels must have one value for each row, shape ({n},); got {given}.{hint}")
+    # An array of a Series or a Categorical has floats for integers with gaps, and times without their zone.
+    recast = array.dtype.kind == "M" or (array.dtype.kind == "f" and np.isnan(array).any())
+    if np.ma.is_masked(labels) or (recast and not isinstance(labels, np.ndarray)):
+        listed = getattr(labels, "tolist", None) or getattr(labels, "to_list", None)
+        array = np.fromiter(listed(), object) if listed else array
     if array.dtype.kind in "iu" and n and -1 <= array.min() <= array.max() < 2 * n:
         used = np.bincount(shifted := array.astype(np.int64) + 1) > 0
         used[0] = True
         return (used.cumsum() - 2)[shifted], np.flatnonzero(used[1:]).tolist()
-    found, places = read_table(array[:, None], "labels").factorize(0, native.Run(0, None))
-    names = sorted(
-        (name for name in found if name is not None and name != -1), key=lambda name: (isinstance(name, str), name)
-    )
+    if array.dtype == object:  # As they are: a table would turn days and periods into times, and drop time zones.
+        table = Table("labels", {0: Column(array, "nominal")}, False)
+    else:
+        table = read_table(array[:, None], "labels")
+    found, places = table.factorize(0, native.Run(0, None))
+    found = [name.item() if isinstance(name, np.generic) and name.dtype.kind not in "mM" else name for name in found]
+    names = [name for name in found if name is not None and name != -1]
+    try:
+        names = sorted(names, key=lambda name: (isinstance(name, str), name))
+    except TypeError:
+        names = sorted(names, key=repr)
     numbers = {name: number for number, name in enumerate(names)}
     return np.array([numbers.get(name, -1) for name in found], np.int64)[places], names
 

@@ -1,6 +1,7 @@
 """Columns of any kind as numbers, and those numbers back in the user's terms."""
 
 import math
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Feature(NamedTuple):
             return number_text(number, spread)
         if self.has_levels:
             return str(self.decode(number))
-        return str(self.decode(self.rounded(number, spread / 50))).removesuffix(" 00:00:00").removesuffix(", 0:00:00")
+        return time_text(self.decode(self.rounded(number, spread / 50)))
 
     def rounded(self, number: float, slack: float) -> float:
         """The roundest value within `slack`."""
@@ -79,6 +80,13 @@ def is_strings(X: Data) -> bool:
 
 def column_text(key: Any) -> str:
     return f"x{key}" if isinstance(key, int | np.integer) else str(key)
+
+
+def time_text(time: Any) -> str:
+    """Python would write minus one hour as "-1 day, 23:00:00"."""
+    if isinstance(time, timedelta) and time.days < 0:
+        return "-" + time_text(-time).replace(", ", " ")
+    return str(time).removesuffix(" 00:00:00").removesuffix(", 0:00:00")
 
 
 def number_text(number: float, spread: float = 0) -> str:

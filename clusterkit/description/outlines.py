@@ -8,6 +8,7 @@ from clusterkit.kernels.neighbors import knn
 from clusterkit.kernels.types import Doubles, Floats, Indices
 
 _FELLOWS = 10
+_BATCH = 2**18  # The numbers that are searched together, unless one cluster has more.
 
 
 def sphere_centers(places: Floats, groups: Groups, degrees: bool) -> tuple[Doubles, Doubles]:
@@ -71,22 +72,23 @@ def _best(owners: Indices, k: int, *keys: Doubles) -> Indices:
 
 
 def lopsidedness(
-    offsets: Doubles, gaps: Doubles, groups: Groups, asked: NDArray[np.bool_], n_jobs: int | None
+    X: Floats, centroids: Doubles, gaps: Doubles, groups: Groups, asked: NDArray[np.bool_], n_jobs: int | None
 ) -> Doubles:
     """What ranks the `asked` members of a cluster as their distances from the mean of their 10 nearest fellows do.
 
-    `offsets` lead from the centroids to the members, and `gaps` are their lengths. Those rank a cluster that is so
-    small that all fellows are among the nearest.
+    `gaps` are the members' distances to the centroids. Those rank a cluster that is so small that all fellows are among
+    the nearest.
     """
-    scores = np.where(asked, gaps, -np.inf)
-    if (searched := groups.sizes[groups.owners] > _FELLOWS + 1).any():
+    scores, units = np.where(asked, gaps, -np.inf), np.ldexp(1.0, -np.frexp(groups.max(gaps))[1])
+    searched = np.flatnonzero(groups.sizes[groups.owners] > _FELLOWS + 1)
+    batches = groups.starts[groups.owners[searched]] // max(_BATCH // X.shape[1], 256)
+    for places in np.split(searched, np.flatnonzero(np.diff(batches)) + 1) if len(searched) else ():
         # Each cluster is shrunk into a unit ball, and one more column sets the balls apart: one search serves all.
-        owners = groups.owners[searched]
-        rows = np.c_[np.ldexp(offsets[searched], -np.frexp(groups.max(gaps))[1][owners, None]), 4.0 * owners]
-        queries = rows if asked[searched].all() else rows[asked[searched]]
-        nearest = knn(rows, queries, _FELLOWS + 1, n_jobs=n_jobs)[1]
+        owners, wanted = groups.owners[places], asked[places]
+        rows = np.c_[(X[groups.rows[places]] - centroids[owners]) * units[owners, None], 4.0 * (owners - owners[0])]
+        queries = rows if wanted.all() else rows[wanted]
         pulls = -(_FELLOWS + 1) * queries
-        for column in nearest.T:
+        for column in knn(rows, queries, _FELLOWS + 1, n_jobs=n_jobs)[1].T:
             pulls += rows[column]
-        scores[searched & asked] = np.linalg.norm(pulls, axis=1)
+        scores[places[wanted]] = np.linalg.norm(pulls, axis=1)
     return scores

@@ -1,12 +1,13 @@
 """The result of `describe`, and how it prints."""
 
 import copy
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clusterkit.description.features import column_text, number_text
+from clusterkit.description.features import column_text, number_text, time_text
 from clusterkit.description.profiles import Contrast
 from clusterkit.description.report import Page, Report, counted, shortened
 from clusterkit.kernels.types import Doubles, Indices
@@ -120,7 +121,11 @@ class Description(Report):
                 others = values[:: len(values) // 100 + 1]
                 spread = max((abs(other - value) for other in others if isinstance(other, float)), default=0)
                 value = number_text(value, spread or self.radii[j] or abs(value))
-            elif hasattr(value, "microsecond"):
-                value = str(value.replace(microsecond=0)).removesuffix(" 00:00:00")
+            elif isinstance(value, datetime):
+                value = time_text(value.replace(microsecond=0))
+            elif isinstance(value, timedelta):
+                value = time_text(
+                    timedelta(seconds=round(seconds)) if abs(seconds := value.total_seconds()) > 60 else value
+                )
             cells.append(f"{shortened(column_text(key), 30)} = {shortened(value, 30)}")
         return ", ".join(cells + ["..."] * (len(self.columns) > most))

@@ -1,13 +1,12 @@
 """A summary of each cluster of any labelling."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.groups import Groups
+from clusterkit.base.groups import Groups, bridge_gaps
 from clusterkit.base.labels import read_labels
 from clusterkit.description.extents import Ruler, too_large
 from clusterkit.description.features import is_strings, read_feature
@@ -26,7 +25,7 @@ from clusterkit.kernels.metrics.precomputed import Distances
 from clusterkit.kernels.metrics.strings import Hamming, Strings
 from clusterkit.kernels.parameters import check_flag, check_integer
 from clusterkit.kernels.runtime import running
-from clusterkit.kernels.tables import Column, Table, read_table
+from clusterkit.kernels.tables import Table, read_table
 from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 
 _WORK = 2**32  # What may be spent on all pairs, in the units of `Space.cost`.
@@ -86,7 +85,7 @@ def describe(
         else:
             result.columns, profile = _profile(X, items, corpus, places, len(groups), n_features, run)
         result.centroids, result._contrasts = profile
-        if bridged := _bridge_gaps(corpus, run):
+        if bridged := bridge_gaps(corpus, run):
             corpus, result._bridged = bridged, True
         _measure(result, corpus, groups, gaps, plane, n_points, exact, n_jobs, run)
         result.examples = [str(items.texts[row]) for row in result.medoids] if isinstance(items, Strings) else None
@@ -123,24 +122,6 @@ def _profile(
         kinds = dict.fromkeys(table.columns, (kind,))
     features = [read_feature(table, key, run, *given) for key, given in kinds.items()]
     return list(kinds), profile_table(table, features, places, k, count, run)
-
-
-def _bridge_gaps(corpus: Corpus, run: native.Run) -> Corpus | None:
-    """If rows may have no column in common, the table with an all but weightless column that puts them 1 apart."""
-    table, fitted, gaps = corpus.items, corpus.metric, []
-    if not isinstance(table, Table) or not isinstance(fitted, GowerMetric):
-        return None
-    for key, kind, _, levels, *_ in fitted.scales:
-        gaps.append(np.isnan(read_feature(table, key, run, str(kind), levels).encode(table, run)))
-        if not gaps[-1].any():
-            return None
-    firsts, patterns = native.group_equal_rows(np.stack(gaps, axis=1, dtype=np.float32), run)
-    key, metric = object(), copy.copy(fitted)
-    metric.keys = [*fitted.keys, key]
-    metric.scales = [*fitted.scales, (key, "nominal", 1e-280, list(range(len(firsts))), 0, 1)]
-    bridged = corpus.holding(table._replace(columns=table.columns | {key: Column(patterns, "nominal")}))
-    bridged.metric = metric
-    return bridged
 
 
 def _measure(
@@ -180,8 +161,7 @@ def _measure(
         outlined, corners = ~np.isnan(plane[groups.starts[:-1], 0]), hulls(np.nan_to_num(plane), groups)
         scores, corners = np.where(outlined[groups.owners], -np.inf, scores), corners[outlined[groups.owners[corners]]]
     elif rows is not None and euclidean:
-        offsets = rows.values[groups.rows] - result.centroids[groups.owners]
-        scores = lopsidedness(offsets, gaps, groups, scores > -np.inf, n_jobs)
+        scores = lopsidedness(rows.values, result.centroids, gaps, groups, scores > -np.inf, n_jobs)
     result.boundary = groups.listed(np.r_[corners, groups.top(scores, count)])
 
     names = ["medoids", *["radii", "max_radii", "distant"] * (result.center == "medoid")]

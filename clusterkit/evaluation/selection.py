@@ -98,9 +98,11 @@ def select_k(
         - "bic": the lowest of the estimator's own `bic`, or else that of round Gaussians of one variance on the rows'
           labels. Dense or sparse rows.
         - "stability": the mean adjusted Rand index between fits on random 80% of the rows. The greatest k within 0.01
-          and a standard error of the highest, since coarser splits are stable too. Any data.
+          and a standard error of the highest, since coarser splits are stable too; a cluster of one row does not
+          count. Any data.
     metric : str, Gower or callable, optional
-        For silhouettes. By default the estimator's, Gower's for a model of tables, or else Euclidean.
+        For silhouettes. By default the estimator's, Jaccard's for a model of transactions, Gower's for a model of
+        tables, or else Euclidean. Under Gower's, rows that have no column in common count as 1 apart.
     sample_size : int, optional
         Estimate silhouettes from this many rows.
     n_resamples : int

@@ -77,11 +77,17 @@ def silhouette_score(
     """
     with running(n_jobs, verbose) as run:
         corpus = check_complete(Corpus.read(X, metric, params, run))
-        clusters, weights = _read_clusters(labels, len(corpus), noise), None
-        if sample_size is not None:
-            size = check_integer(sample_size, "sample_size")
-            clusters, weights = _sample(clusters, len(corpus), size, as_random_state(random_state))
-        return float(np.average(_silhouettes(corpus.space(run), clusters, run), weights=weights))
+        return mean_silhouette(corpus, labels, noise, sample_size, random_state, run)
+
+
+def mean_silhouette(
+    corpus: Corpus, labels: Any, noise: str, sample_size: int | None, random_state: Seed, run: native.Run
+) -> float:
+    clusters, weights = _read_clusters(labels, len(corpus), noise), None
+    if sample_size is not None:
+        size = check_integer(sample_size, "sample_size")
+        clusters, weights = _sample(clusters, len(corpus), size, as_random_state(random_state))
+    return float(np.average(_silhouettes(corpus.space(run), clusters, run), weights=weights))
 
 
 def _read_clusters(labels: Any, n: int, noise: str) -> Groups:

@@ -7,8 +7,10 @@ from sklearn.base import clone
 
 from clusterkit.base.distance_based import DistanceClusterer
 from clusterkit.base.hierarchy import Hierarchy
+from clusterkit.categorical.bond_energy import BondEnergy
 from clusterkit.kernels.parameters import ParameterError
 from clusterkit.kernels.types import Data, Indices
+from clusterkit.partitional.hybrid import HybridClustering
 
 
 class Sweep:
@@ -23,6 +25,8 @@ class Sweep:
             raise ParameterError(
                 f"{type(estimator).__name__} takes neither n_clusters nor n_components, so there is no k to choose."
             )
+        if not hasattr(estimator, "fit_predict") or isinstance(estimator, BondEnergy):
+            raise ParameterError(f"{type(estimator).__name__} does not label rows, so its fits cannot be scored.")
         given = {"random_state": random.randint(2**31), "n_jobs": n_jobs}
         changes = {name: value for name, value in given.items() if name in own and own[name] is None}
         if own.get("n_init") == "auto":
@@ -60,5 +64,8 @@ class Fits:
 
     def _fit(self, k: int) -> tuple[Any, Indices]:
         if k not in self._fitted:
-            self._fitted[k] = (model := self.sweep.make(k)), np.asarray(model.fit_predict(self.X))
+            model = self.sweep.make(k)
+            if isinstance(self._tree, HybridClustering) and model.n_subclusters is None:  # Its default depends on k.
+                model.n_subclusters = max(k, len(self._tree.subcluster_centers_))
+            self._fitted[k] = model, np.asarray(model.fit_predict(self.X))
         return self._fitted[k]

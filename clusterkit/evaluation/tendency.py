@@ -17,7 +17,8 @@ def hopkins(X: Data, *, sample_size: int | None = None, random_state: Seed = Non
 
     It is Σuᵈ / (Σuᵈ + Σwᵈ), where u is the distance to the nearest row from m random points in the rows' bounding box,
     w is that from m random rows, and d counts the columns that vary. Uniform rows in few dimensions give about
-    Beta(m, m). Anything but uniform scores high, a single Gaussian too; `select_k` has a stricter test.
+    Beta(m, m). Anything but uniform scores high, a single Gaussian and repeated rows too; `select_k` has a
+    stricter test.
 
     Parameters
     ----------

@@ -313,3 +313,42 @@ def test_results_own_their_data_and_pickle():
 def test_bad_input(X, labels, options, message):
     with pytest.raises(ValueError, match=message):
         describe(X, labels, **options)
+
+
+@pytest.mark.parametrize(
+    ("make", "names"),
+    [
+        (lambda cells: pd.Series(cells, dtype="Int64"), [2**60, 2**60 + 1]),
+        (pl.Series, [2**60, 2**60 + 1]),
+        (pd.Categorical, [1, 2]),
+        (list, [1, 2]),
+        (list, [b"a", 1]),
+        (lambda cells: np.ma.masked_equal([cell or 0 for cell in cells], 0), [1, 2]),
+        (pd.Series, list(pd.date_range("2020", periods=2, tz="Asia/Tokyo"))),
+        (pd.Series, list(pd.period_range("2020", periods=2, freq="M"))),
+        (pl.Series, [datetime.date(2020, 1, 1), datetime.date(2020, 1, 2)]),
+    ],
+)
+def test_labels_keep_their_values_beside_gaps(make, names):
+    found = describe(blobs(2, 6), make([*names, None] * 2))
+    assert (found.n_noise, found.sizes.tolist()) == (2, [2, 2])
+    assert sorted(map(repr, found.labels)) == sorted(map(repr, names))
+    assert len(found.to_frame()) == len(found.to_frame("polars")) == 2
+
+
+def test_a_model_in_place_of_labels_is_pointed_out():
+    with pytest.raises(ValueError, match=r"got KMeans\. Pass its labels_"):
+        describe(blobs(2), clusterkit.KMeans(3).fit(blobs(2)))
+
+
+def test_negative_durations_read_as_such():
+    text = repr(describe(pd.DataFrame({"delay": pd.to_timedelta([-3600.2, -3600.2, 7200, 7200], "s")}), [0, 0, 1, 1]))
+    assert "delay = -1:00:00\n" in text
+    assert "delay short (-1:00:00 vs 2:00:00)" in text
+
+
+def test_boundaries_do_not_depend_on_the_batches(monkeypatch):
+    X, labels = rng().normal(size=(3000, 5)), rng().geometric(0.1, 3000)
+    whole = describe(X, labels).boundary
+    monkeypatch.setattr("clusterkit.description.outlines._BATCH", 1)
+    assert_array_equal(np.concatenate(describe(X, labels).boundary), np.concatenate(whole))

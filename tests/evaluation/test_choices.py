@@ -3,7 +3,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 import sklearn.cluster
+import sklearn.decomposition
 import sklearn.metrics
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import pdist
@@ -66,6 +68,41 @@ def test_the_best_estimator_predicts_its_own_clusters(cls):
     assert_array_equal(model.predict(blobs(3, 150)), model.labels_)
 
 
+@pytest.mark.filterwarnings("ignore::clusterkit.SelectionWarning")
+def test_the_best_estimator_is_the_one_that_was_scored():
+    X = rng().normal(size=(200, 2))
+    chosen = ck.select_k(ck.HybridClustering(), X, range(2, 12), random_state=0)
+    assert 4 * chosen.best_k_ < chosen.best_estimator_.n_subclusters == 44
+    assert chosen.scores_[chosen.best_k_] == ck.silhouette_score(X, chosen.best_estimator_.labels_)
+
+
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters")
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_the_best_k_is_the_number_of_clusters_found(criterion):
+    points = np.eye(3)[np.arange(90) % 3]
+    for estimator, X in (ck.KMeans(), points), (ck.ISODATA(), 6 * points + rng().normal(size=(90, 3)) / 2):
+        assert ck.select_k(estimator, X, range(2, 6), criterion=criterion, random_state=0).best_k_ == 3
+
+
+@pytest.mark.filterwarnings("ignore:Number of distinct clusters", "ignore::clusterkit.SelectionWarning")
+def test_trivial_fits_do_not_score_well():
+    assert ck.select_k(ck.KMeans(), np.ones((30, 2)), [2, 3], criterion="stability").scores_ == {2: 0, 3: 0}
+    assert ck.select_k(ck.KMeans(), blobs(2, 5), range(2, 6), criterion="bic").scores_[5] == np.inf
+
+
+def test_stray_rows_do_not_raise_the_most_stable_k():
+    X = np.r_[blobs(2), blobs(2)[:3] + np.array([2.5, 0])]
+    model = ck.AgglomerativeClustering(linkage="single")
+    assert ck.select_k(model, X, range(2, 7), criterion="stability", random_state=0).best_k_ == 3
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_flat_numbers_are_one_column(criterion):
+    x = np.arange(90) % 3 + rng().random(90) / 9
+    flat, column = (ck.select_k(ck.KMeans1D(), X, criterion=criterion, random_state=0) for X in (x, x[:, None]))
+    assert flat.scores_ == column.scores_
+
+
 def test_a_mixture_is_scored_by_its_own_bic():
     chosen = ck.select_k(ck.GaussianMixture(random_state=0), blobs(2), range(1, 6), criterion="bic")
     assert chosen.best_k_ == 3
@@ -78,10 +115,17 @@ def test_the_estimators_own_kind_of_data_is_used(criterion):
     words = [f"{kind}{rng(i).integers(10)}" for i, kind in enumerate(kinds)]
     table = pd.DataFrame({"size": np.where(np.arange(90) % 10, X[:, 0], np.nan), "age": X[:, 1], "kind": kinds})
     codes = np.where(rng().random((90, 9)) < 0.1, 1000, np.array([0, 1, 50])[np.arange(90) % 3, None])
+    baskets = [set(rng(i).choice(7, 5, replace=False) + 10 * (i % 3)) for i in range(90)]
     for estimator, data in [
         (ck.KMedoids(metric="gower"), table),
         (ck.KPrototypes(), table),
         (ck.KModes(), codes),
+        (ck.KModes(), np.where(np.arange(90)[:, None] > 0, codes, np.nan)),
+        (ck.KModes(), np.where(np.arange(90)[:, None] == np.arange(9) % 2, None, codes.astype(str))),
+        (ck.ROCK(theta=0.3), baskets),
+        (ck.ROCK(theta=0.3), [*map(list, baskets), []]),
+        (ck.ROCK(theta=0.3), scipy.sparse.coo_matrix([np.isin(range(30), list(basket)) for basket in baskets])),
+        (ck.KMeans(), scipy.sparse.coo_matrix(X)),
         (ck.AgglomerativeClustering(metric="levenshtein", linkage="average"), words),
         (ck.KMedoids(metric="precomputed"), pdist(X)),
         (make_pipeline(StandardScaler(), ck.KMeans()), X * [1e6, 1]),
@@ -109,6 +153,9 @@ def test_a_seed_fixes_a_selection_and_it_pickles():
         (ck.KMeans(), {"criterion": "elbow"}, "criterion"),
         (ck.KMedoids(metric="cosine"), {"criterion": "gap"}, "Euclidean"),
         (ck.GirvanNewman(), {}, "takes a graph"),
+        (ck.BondEnergy(), {}, "does not label rows"),
+        (sklearn.decomposition.PCA(), {}, "does not label rows"),
+        (ck.KModes(), {"criterion": "bic"}, "not the metric 'gower':"),
     ],
 )
 def test_bad_requests_are_named(estimator, options, message):
