@@ -2,15 +2,16 @@
 VENV ?= .venv
 PYTHON ?= python3
 BIN := $(abspath $(VENV))/bin
-CXX_FILES = $(shell find csrc -name '*.cpp' -o -name '*.hpp')
+CXX_FILES = $(shell find csrc clusterkit/include -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
-.PHONY: demo test lint format bench bench-smoke build clean
+.PHONY: demo test lint format bench bench-smoke build clean wheel test-wheel test-url test-clang test-aarch64
 
 demo: build $(VENV)/.demo
 	$(BIN)/python examples/photo_colors.py demo.png
 
+# TESTS goes to pytest, as in `make test TESTS=tests/density`.
 test: build $(VENV)/.test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q $(TESTS)
 
 lint: build $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -32,11 +33,38 @@ bench: build $(VENV)/.bench $(VENV)/.peers
 bench-smoke: build $(VENV)/.bench
 	export CLUSTERKIT_BENCH_SMOKE=1 && $(ASV) --quick --show-stderr
 
+# With FROM_WHEEL set, the extension is taken from the last `make wheel` instead of being compiled again.
 build: $(VENV)/.base
+ifdef FROM_WHEEL
+	$(BIN)/python -c "import sys, zipfile; w = zipfile.ZipFile(sys.argv[1]); w.extractall('.', [n for n in w.namelist() if n.endswith('.so')])" dist/*.whl
+else
 	$(BIN)/python setup.py --quiet build_ext --inplace
+endif
+
+# The sdist, and a wheel that is built from it.
+wheel: $(VENV)/.package
+	rm -rf dist && $(BIN)/python -m build --quiet
+
+test-wheel: wheel
+	packaging/check_install.sh "$(CURDIR)"/dist/*.whl
+
+# This installs the last commit.
+test-url:
+	packaging/check_install.sh "git+file://$(CURDIR)"
+
+# $(call APART,name) builds a copy of the package under build/name. $(call ON,name) is Python with that copy first.
+APART = $(BIN)/python setup.py --quiet build --build-base build/$(1) --build-lib build/$(1)/lib
+ON = PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/build/$(1)/lib" $(BIN)/python
+
+test-clang: $(VENV)/.test
+	CC=clang CXX=clang++ $(call APART,clang)
+	$(call ON,clang) -m pytest -q $(TESTS)
+
+test-aarch64:
+	packaging/test_aarch64.sh $(or $(TESTS),tests/kernels)
 
 clean:
-	rm -rf build clusterkit/*.so *.egg-info
+	rm -rf build dist clusterkit/*.so *.egg-info
 
 # Dependencies are read from pyproject.toml and the checkout goes on the path, so nothing is compiled twice.
 PROJECT = $(BIN)/python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb')); print(*$(1), sep='\n')"

@@ -38,10 +38,19 @@ class BuildExtension(build_ext):
         flags = FLAGS + (X86_FLAGS.get(Path(source).stem, ["-mpopcnt"]) if "x86_64" in self.plat_name else [])
         signature = " ".join([*self.compiler.compiler_so_cxx, *flags, pybind11.__version__])
         if target.exists() and command.exists() and command.read_text() == signature:
-            files = [Path(word) for word in inputs.read_text().split() if word.startswith("csrc/")]
+            files = [Path(word) for word in inputs.read_text().split() if word.startswith(("csrc/", "clusterkit/"))]
             if all(file.exists() and file.stat().st_mtime < target.stat().st_mtime for file in files):
                 return str(target)
-        flags = [*flags, "-Icsrc", "-isystem", pybind11.get_include(), "-MMD", "-MF", str(inputs)]
+        flags = [
+            *flags,
+            "-Icsrc",
+            "-Iclusterkit/include",
+            "-isystem",
+            pybind11.get_include(),
+            "-MMD",
+            "-MF",
+            str(inputs),
+        ]
         self.compiler.compile([source], output_dir=self.build_temp, extra_postargs=flags)
         command.write_text(signature)
         return str(target)

@@ -14,7 +14,7 @@ from clusterkit.kernels.hierarchy import cut, linkage
 from clusterkit.kernels.metrics.gower import Gower
 from clusterkit.kernels.neighbors import NeighborIndex, knn, radius_neighbors
 from clusterkit.kernels.proximity import proximity_graph
-from clusterkit.kernels.runtime import show_config
+from clusterkit.kernels.runtime import get_include, show_config
 from clusterkit.kernels.scaling import standardize
 from clusterkit.kernels.spanning import minimum_spanning_tree
 
@@ -100,6 +100,7 @@ __all__ = [
     "describe",
     "dunn_score",
     "explain",
+    "get_include",
     "graph_density",
     "grid_count",
     "hopkins",
@@ -120,7 +121,7 @@ __all__ = [
     "suggest_eps",
 ]
 
-_SUBPACKAGES = ("plot",)  # Each needs an extra, so `import *` leaves them out.
+_SUBPACKAGES = ("distributed", "plot")  # Each needs an extra, so `import *` leaves them out.
 _LAZY = {
     "ARHP": "categorical.arhp",
     "BondEnergy": "categorical.bond_energy",

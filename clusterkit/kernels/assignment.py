@@ -27,6 +27,8 @@ def assign(
     distances : ndarray of shape (n,)
         The row minima of ``cdist(X, centers, metric)``, to the last bit.
     """
+    if not params and (small := native.small_assign(X, centers, metric, n_jobs, verbose)):
+        return small
     with running(n_jobs, verbose) as run:
         (rows, candidates), plan = make_spaces(metric, params, run, X=X, centers=centers)
         if len(candidates) == 0:

@@ -51,6 +51,8 @@ def cdist(
     ndarray of shape (n_a, n_b)
         float32 if both inputs are, int32 for counts of edits, else float64.
     """
+    if out is None and not params and (small := native.small_cdist(XA, XB, metric, n_jobs, verbose)) is not None:
+        return small
     with running(n_jobs, verbose) as run:
         (a, b), plan = make_spaces(metric, params, run, XA=XA, XB=XB)
         return _fill(
@@ -73,6 +75,8 @@ def pdist(
     -------
     ndarray of shape (n * (n - 1) // 2,)
     """
+    if out is None and not params and (small := native.small_pdist(X, metric, n_jobs, verbose)) is not None:
+        return small
     with running(n_jobs, verbose) as run:
         (space,), plan = make_spaces(metric, params, run, X=X)
         pairs = len(space) * (len(space) - 1) // 2

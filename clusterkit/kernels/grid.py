@@ -54,6 +54,8 @@ def grid_count(
         Int64, or float64 if there are weights.
     edges : list of ndarray
     """
+    if weights is None and (small := native.small_grid_count(X, bins, range, n_jobs, verbose)):
+        return GridCounts._make(small)
     with running(n_jobs, verbose) as run:
         X = as_array(X, "X")[:, None] if getattr(X, "ndim", 2) == 1 and not is_sparse(X) else X
         values = as_unchecked_rows(X, "X", may_be_empty=True)
@@ -129,9 +131,9 @@ def make_edges(bins: list[int | Doubles], spans: Any) -> list[Doubles]:
     edges = []
     for column, (entry, (low, high)) in enumerate(zip(bins, spans, strict=True)):
         if isinstance(entry, int):
-            if not float(high) - float(low) < float(np.finfo(np.result_type(low, high, 1.0)).max):
+            dtype = np.float32 if np.result_type(low, high, 1.0) == np.float32 else np.float64
+            if not float(high) - float(low) < float(np.finfo(dtype).max):
                 raise ValueError(f"Column {column} spans from {low:.3g} to {high:.3g}, which overflows. Rescale it.")
-            spaced = np.linspace(low - 0.5, high + 0.5, entry + 1) if low == high else np.linspace(low, high, entry + 1)
-            entry = np.minimum(spaced, spaced[-1], dtype=np.float64)  # Rounding can put one past the last.
+            entry = native.spaced_edges(np.array([low, high], dtype), entry)
         edges.append(entry)
     return edges

@@ -46,6 +46,9 @@ def linkage(
         SciPy's linkage matrix: row i joins two clusters, at a height, into cluster n + i of a size. Parts that are not
         connected join last, at infinite height.
     """
+    plain = type(min_samples) is int and min_samples == 1 and not params
+    if plain and (small := native.small_linkage(X, method, metric, n_jobs, verbose)) is not None:
+        return small
     with running(n_jobs, verbose) as run:
         check_method(method, "method", metric, params, min_samples)
         corpus = read_rows_or_condensed(X, metric, params, run)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.corpus import Corpus, Search
+from clusterkit.kernels.inputs import Rows
 from clusterkit.kernels.metrics.metric import Plan
 from clusterkit.kernels.parameters import MOST_IDS, check_integer, check_real
 from clusterkit.kernels.pickling import check_version
@@ -47,10 +49,13 @@ def knn(
     distances, indices : ndarray of shape (m, k)
         Nearest first; the lowest row on a tie. Where a graph has too few edges, infinity and -1.
     """
+    queries = None if queries is X else queries
+    if not params and (small := native.small_knn(X, None, queries, k, metric, n_jobs, verbose)):
+        return small
     with running(n_jobs, verbose) as run:
         corpus = Corpus.read(X, metric, params, run)
         check_integer(k, "k", 1, len(corpus))
-        return find_nearest(_search(corpus, None if queries is X else queries, run), k, run)
+        return find_nearest(_search(corpus, queries, run), k, run)
 
 
 def radius_neighbors(
@@ -72,10 +77,12 @@ def radius_neighbors(
     scipy.sparse.csr_array of shape (m, n)
         Their distances, in order of row. Zeros are stored.
     """
+    queries, radius = None if queries is X else queries, check_real(radius, "radius", finite=False)
+    if not params and (small := native.small_within(X, None, queries, radius, True, metric, n_jobs, verbose)):
+        return _as_graph(small, len(X))
     with running(n_jobs, verbose) as run:
-        radius = check_real(radius, "radius", finite=False)
         corpus = Corpus.read(X, metric, params, run)
-        return find_within(_search(corpus, None if queries is X else queries, run), len(corpus), radius, run)
+        return find_within(_search(corpus, queries, run), len(corpus), radius, run)
 
 
 class NeighborIndex:
@@ -106,25 +113,50 @@ class NeighborIndex:
 
     def knn(self, queries: Data, k: int) -> tuple[Floats, Indices]:
         """The distances to the `k` nearest rows, and those rows."""
+        rows, tree = self._plain
+        if small := native.small_knn(rows, tree, queries, k, self._corpus.choice, self.n_jobs, self.verbose):
+            return small
         with running(self.n_jobs, self.verbose) as run:
             check_integer(k, "k", 1, len(self))
             return find_nearest(_search(self._corpus, queries, run), k, run)
 
     def radius_neighbors(self, queries: Data, radius: float) -> "csr_array":
         """The distances to the rows within `radius`."""
+        radius = check_real(radius, "radius", finite=False)
+        if small := self._small_within(queries, radius, True):
+            return _as_graph(small, len(self))
         with running(self.n_jobs, self.verbose) as run:
-            radius = check_real(radius, "radius", finite=False)
             return find_within(_search(self._corpus, queries, run), len(self), radius, run)
 
     def count(self, queries: Data, radius: float) -> Indices:
         """How many rows are within `radius` of each query, without listing them."""
+        radius = check_real(radius, "radius", finite=False)
+        if (small := self._small_within(queries, radius, False)) is not None:
+            return small
         with running(self.n_jobs, self.verbose) as run:
-            radius = check_real(radius, "radius", finite=False)
             search = _search(self._corpus, queries, run)
             return native.count_within(search.tree, search.queries, radius, 1, run)
 
+    @cached_property
+    def _plain(self) -> tuple[Floats, native.Index] | tuple[None, None]:
+        """The rows and their tree, if small calls can use them as they are."""
+        corpus, items = self._corpus, self._corpus.items
+        if corpus.params or not isinstance(items, Rows) or corpus.metric.plan(items).working != items.values.dtype:
+            return None, None
+        with running(self.n_jobs) as run:
+            return items.values, corpus.index(run)
+
+    def _small_within(self, queries: Data, radius: float, listed: bool) -> Any:
+        rows, tree = self._plain
+        return native.small_within(rows, tree, queries, radius, listed, self._corpus.choice, self.n_jobs, self.verbose)
+
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_corpus": self._corpus.to_state(), "_pickled_version": 1}
+        return {
+            "n_jobs": self.n_jobs,
+            "verbose": self.verbose,
+            "_corpus": self._corpus.to_state(),
+            "_pickled_version": 1,
+        }
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         check_version(self, state["_pickled_version"], 1)
@@ -159,9 +191,13 @@ def find_others(corpus: Corpus, k: int, run: native.Run) -> tuple[Floats, Indice
 
 
 def find_within(search: Search, n: int, radius: float, run: native.Run) -> "csr_array":
+    return _as_graph(list_within(search, radius, run), n)
+
+
+def _as_graph(arrays: tuple[Any, Any, Any], n: int) -> "csr_array":
     from scipy.sparse import csr_array
 
-    return csr_array(list_within(search, radius, run), shape=(search.size, n))
+    return csr_array(arrays, shape=(len(arrays[2]) - 1, n))
 
 
 def list_within(

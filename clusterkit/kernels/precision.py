@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.inputs import Rows, SparseRows
 from clusterkit.kernels.types import Floats
 
 SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
-# The sizes that can be squared, with room left to sum the squares and to resolve their last digits.
-_LARGEST = {SINGLE: 1e18, DOUBLE: 1e140}
-_SMALLEST = {SINGLE: 1e-12, DOUBLE: 1e-140}
+_SMALLEST, _LARGEST = ({SINGLE: native.SQUARABLE32[end], DOUBLE: native.SQUARABLE64[end]} for end in (0, 1))
 
 
 def result_dtype(*inputs: Rows | SparseRows) -> np.dtype[np.floating]:
@@ -45,14 +44,10 @@ def working_dtype(*inputs: Rows | SparseRows, power: int = 2, gain: float = 1.0)
 def _typical_gap(*inputs: Rows | SparseRows) -> float:
     """The median difference between some rows of the first input and of the last, leaving out equal ones."""
     first, last = inputs[0], inputs[-1]
-    if isinstance(first, SparseRows) or isinstance(last, SparseRows):
-        gaps = np.abs(np.concatenate([rows.values.ravel()[:: rows.values.size // 1024 + 1] for rows in inputs]))
-    elif first.shape[0] and last.shape[0]:
-        steps = np.arange(257)
-        a, b = (rows.values[np.unique(steps * rows.shape[0] // len(steps))] for rows in (first, last))
-        gaps = np.abs(a[steps % len(a)].astype(DOUBLE) - b[(steps + 1) % len(b)]).max(axis=1)
-    else:
-        return np.inf
+    if isinstance(first, Rows) and isinstance(last, Rows):
+        dtype = result_dtype(first, last)
+        return native.typical_gap(first.astype(dtype).values, last.astype(dtype).values)
+    gaps = np.abs(np.concatenate([rows.values.ravel()[:: rows.values.size // 1024 + 1] for rows in inputs]))
     return float(np.median(gaps[gaps > 0])) if gaps.any() else max(rows.magnitude for rows in inputs) or np.inf
 
 

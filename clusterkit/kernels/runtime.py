@@ -1,9 +1,8 @@
 """How a call runs: its threads, its progress bar and its memory."""
 
 import math
+import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -51,18 +50,22 @@ class _ProgressBars:
             self._bar.close()
 
 
-@contextmanager
-def running(n_jobs: int | None, verbose: int = False) -> Iterator[native.Run]:
-    """The settings that native calls take."""
-    if n_jobs is not None and check_integer(n_jobs, "n_jobs", -MOST_IDS, MOST_IDS) == 0:
-        raise ParameterError("n_jobs cannot be 0: give a number of threads, or None or -1 for every core.")
-    if not isinstance(verbose, bool | np.bool_):
-        check_integer(verbose, "verbose", 0)
-    bars = _ProgressBars()
-    try:
-        yield native.Run(n_jobs or 0, bars if verbose else None)
-    finally:
-        bars.close()
+class running:
+    """A context that gives the settings that native calls take."""
+
+    def __init__(self, n_jobs: int | None, verbose: int = False) -> None:
+        if n_jobs is not None and check_integer(n_jobs, "n_jobs", -MOST_IDS, MOST_IDS) == 0:
+            raise ParameterError("n_jobs cannot be 0: give a number of threads, or None or -1 for every core.")
+        if verbose is not False and not isinstance(verbose, bool | np.bool_):
+            check_integer(verbose, "verbose", 0)
+        self._n_jobs, self._bars = n_jobs or 0, _ProgressBars() if verbose else None
+
+    def __enter__(self) -> native.Run:
+        return native.Run(self._n_jobs, self._bars)
+
+    def __exit__(self, *_: object) -> None:
+        if self._bars:
+            self._bars.close()
 
 
 def check_memory(size: float, what: str, advice: str, margin: float = 1) -> None:
@@ -79,6 +82,11 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike, what: str, advice: str) -
     sides = " x ".join(f"{side:,}" for side in shape)
     check_memory(math.prod(shape) * np.dtype(dtype).itemsize, f"An array of {sides} {what}", advice)
     return np.empty(shape, dtype)
+
+
+def get_include() -> str:
+    """The folder of `clusterkit.h`, for the `include_dirs` of an extension that calls the kernels from Cython or C."""
+    return os.path.join(os.path.dirname(os.path.dirname(__file__)), "include")
 
 
 def show_config() -> None:

@@ -43,6 +43,12 @@ def minimum_spanning_tree(
     weights : ndarray of shape (n - 1,)
         Rising.
     """
+    if (
+        algorithm == "auto"
+        and not params
+        and (small := native.small_spanning_tree(X, min_samples, metric, n_jobs, verbose))
+    ):
+        return small
     with running(n_jobs, verbose) as run:
         check_choice(algorithm, "algorithm", ("auto", "boruvka", "prim", "kruskal"))
         corpus = Corpus.read(X, metric, params, run)

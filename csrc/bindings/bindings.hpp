@@ -188,6 +188,7 @@ void bind_concepts(py::module_& module);
 void bind_grids(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_groups(py::module_& module);
+void bind_small_calls(py::module_& module);
 
 }  // namespace clusterkit::bindings
 

@@ -26,6 +26,12 @@ Grid as_grid(const Edges& arrays, Index dimension) {
 
 template <class T>
 void bind_counting(py::module_& module) {
+    module.def("spaced_edges", [](const Array<T>& ends, Index bins) {
+        require(ends.size() == 2 && bins > 0, "expected two ends and some bins");
+        const Result<double> edges({bins + 1});
+        space_evenly(ends.data()[0], ends.data()[1], edges.span());
+        return edges.array;
+    });
     module.def("column_bounds", [](const Array<T>& array, const Run& run) {
         const Matrix<const T> rows = as_matrix(array);
         require(rows.columns > 0, "there are no columns");

@@ -6,7 +6,7 @@ namespace clusterkit::bindings {
 namespace {
 
 template <class T>
-Groups as_groups(const Array<Id>& items, const Array<Index>& starts, const Space<T>& space) {
+Grouping as_groups(const Array<Id>& items, const Array<Index>& starts, const Space<T>& space) {
     const Span<const Index> ends = as_span(starts);
     require(!ends.empty() && ends.front() == 0 && ends.back() == items.size() && std::ranges::is_sorted(ends) &&
                 all_within(items, 0, space.size()),
@@ -18,7 +18,7 @@ template <class T>
 void bind_scores(py::module_& module) {
     module.def("within_groups", [](const Space<T>& space, const Array<Id>& items, const Array<Index>& starts,
                                    const Array<Id>& other_items, const Array<Index>& other_starts, const Run& run) {
-        const Groups rows = as_groups(items, starts, space), targets = as_groups(other_items, other_starts, space);
+        const Grouping rows = as_groups(items, starts, space), targets = as_groups(other_items, other_starts, space);
         require(rows.count == targets.count, "the groups differ in number");
         const Result<double> result({items.size(), Index{3}});
         std::ranges::fill(result.span(), 0);
@@ -30,7 +30,7 @@ void bind_scores(py::module_& module) {
     });
     module.def("silhouette_means", [](const Space<T>& space, const Array<Id>& items, const Array<Index>& starts,
                                       const Run& run) {
-        const Groups clusters = as_groups(items, starts, space);
+        const Grouping clusters = as_groups(items, starts, space);
         const Result<double> own({items.size()}), nearest({items.size()});
         without_gil(
             run, [&](const Context& context) { silhouette_means(space, clusters, own.data, nearest.data, context); },
@@ -39,7 +39,7 @@ void bind_scores(py::module_& module) {
     });
     module.def("density_validity", [](const Space<T>& space, const Array<Id>& items, const Array<Index>& starts,
                                       Index dimension, const Run& run) {
-        const Groups clusters = as_groups(items, starts, space);
+        const Grouping clusters = as_groups(items, starts, space);
         const Result<double> within({clusters.count}), between({clusters.count});
         without_gil(
             run,
@@ -78,7 +78,7 @@ void bind_lists(py::module_& module) {
         });
     module.def("cluster_lists", [](const Space<T>& space, const Space<T>& centers, const Array<Id>& items,
                                    const Array<Index>& starts, const Run& run) {
-        const Groups lists = as_groups(items, starts, space);
+        const Grouping lists = as_groups(items, starts, space);
         require(items.size() == space.size() && lists.count == centers.size() && lists.count > 0,
                 "the lists do not match the rows and the centres");
         const auto make = [&](const Context& context) {

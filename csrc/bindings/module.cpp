@@ -1,4 +1,5 @@
 #include "bindings/bindings.hpp"
+#include "capi/table.hpp"
 #include "simd/dispatch.hpp"
 
 // threadpoolctl finds these two by name.
@@ -13,6 +14,7 @@ PYBIND11_MODULE(_clusterkit_native, module) {
 
     module.attr("INSTRUCTION_SET") = simd::kernels().name;
     module.attr("COMPILER") = __VERSION__;
+    module.attr("C_API") = py::capsule(&c_api, CK_CAPSULE);
     py::list runnable;
     for (const simd::Kernels* table : simd::runnable()) runnable.append(table->name);
     module.attr("RUNNABLE_INSTRUCTION_SETS") = py::tuple(runnable);
@@ -38,4 +40,5 @@ PYBIND11_MODULE(_clusterkit_native, module) {
     bind_grids(module);
     bind_graphs(module);
     bind_groups(module);
+    bind_small_calls(module);
 }

@@ -17,6 +17,11 @@ void bind_rows(py::module_& module) {
         const simd::Extent found = without_gil(run, [&](const Context& context) { return extent(all, context); });
         return std::pair(found.largest, found.smallest);
     });
+    module.attr(with_bits<T>("SQUARABLE").c_str()) = std::pair(kSmallestSquarable<T>, kLargestSquarable<T>);
+    module.def("typical_gap", [](const Array<T>& a, const Array<T>& b) {
+        require(as_matrix(a).columns == as_matrix(b).columns, "the rows differ in width");
+        return typical_gap(as_matrix(a), as_matrix(b));
+    });
     module.def("inverse_norms", [](const Array<T>& array, const Run& run) {
         const Matrix<const T> rows = as_matrix(array);
         Array<double> scales(rows.rows);

@@ -45,6 +45,17 @@ class Grid {
     std::vector<double> origins_, scales_, margins_, lasts_;  ///< Of a `simd::Ruler` for 8 rows.
 };
 
+/// The edges of equal bins from `low` to `high`, or of a unit around them if they are equal. They are those of
+/// `numpy.linspace` in precision T, but that rounding puts none past the last.
+template <class T>
+void space_evenly(T low, T high, Span<double> edges) {
+    if (low == high) low -= T(0.5), high += T(0.5);
+    const T bins = edges.size() - 1, step = (high - low) / bins;
+    for (Index i = 0; double& edge : edges)
+        edge = std::min((step ? T(i) * step : T(i) / bins * (high - low)) + low, high), ++i;
+    edges.back() = high;
+}
+
 /// The least and then the greatest value of each column. NaN makes the greatest infinite.
 template <class T>
 std::vector<double> column_bounds(Matrix<const T> rows, const Context& context);

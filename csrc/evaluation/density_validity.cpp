@@ -10,7 +10,7 @@ namespace {
 /// By item, the power mean, with exponent -dimension, of its distances to the rest of its cluster. The powers are
 /// taken relative to the least distance so far, so that no dimension overflows.
 template <class T>
-Buffer<double> all_points_cores(const Space<T>& space, const Groups& clusters, Index dimension,
+Buffer<double> all_points_cores(const Space<T>& space, const Grouping& clusters, Index dimension,
                                 PerWorker<LineScanner<T>>& scanners, const Context& context) {
     constexpr Index kHeight = 256;
     const simd::TypedKernels<T>& kernels = simd::typed<T>();
@@ -101,7 +101,7 @@ double span(const Space<T>& space, Selection members, const Buffer<double>& core
 
 /// The least mutual reachability from each group to any other.
 template <class T>
-void separate(const Space<T>& space, const Groups& groups, const Buffer<double>& cores, double* separation,
+void separate(const Space<T>& space, const Grouping& groups, const Buffer<double>& cores, double* separation,
               PerWorker<LineScanner<T>>& scanners, const Context& context) {
     const std::vector<Band> bands = cut_into_bands(groups, 256);
     const Selection all = groups.all();
@@ -128,7 +128,7 @@ void separate(const Space<T>& space, const Groups& groups, const Buffer<double>&
 }  // namespace
 
 template <class T>
-void density_validity(const Space<T>& space, const Groups& clusters, Index dimension, double* sparseness,
+void density_validity(const Space<T>& space, const Grouping& clusters, Index dimension, double* sparseness,
                       double* separation, const Context& context) {
     PerWorker<LineScanner<T>> scanners(context, [&] { return LineScanner<T>(space, space.size(), context); });
     const Buffer<double> cores = all_points_cores(space, clusters, dimension, scanners, context);
@@ -142,7 +142,7 @@ void density_validity(const Space<T>& space, const Groups& clusters, Index dimen
     separate(space, {items.data(), starts.data(), clusters.count}, cores, separation, scanners, context);
 }
 
-template void density_validity(const Space<float>&, const Groups&, Index, double*, double*, const Context&);
-template void density_validity(const Space<double>&, const Groups&, Index, double*, double*, const Context&);
+template void density_validity(const Space<float>&, const Grouping&, Index, double*, double*, const Context&);
+template void density_validity(const Space<double>&, const Grouping&, Index, double*, double*, const Context&);
 
 }  // namespace clusterkit

@@ -10,7 +10,7 @@ namespace clusterkit {
 /// By place, each item's mean distance to the others of its cluster, 0 if there are none, and its least mean distance
 /// to another cluster (Rousseeuw, 1987). No cluster is empty. Each pair is measured about once.
 template <class T>
-void silhouette_means(const Space<T>& space, const Groups& clusters, double* own, double* nearest,
+void silhouette_means(const Space<T>& space, const Grouping& clusters, double* own, double* nearest,
                       const Context& context);
 
 /// Each cluster's density sparseness, and its least density separation from another (Moulavi et al., 2014).
@@ -19,7 +19,7 @@ void silhouette_means(const Space<T>& space, const Groups& clusters, double* own
 /// taken and then the shorter, so the order of the items does not matter. A tree without inner edges, or inner
 /// vertices, has all of them count.
 template <class T>
-void density_validity(const Space<T>& space, const Groups& clusters, Index dimension, double* sparseness,
+void density_validity(const Space<T>& space, const Grouping& clusters, Index dimension, double* sparseness,
                       double* separation, const Context& context);
 
 /// Pearson's correlation of the items' distances with the heights at which they merge; NaN if either is constant.

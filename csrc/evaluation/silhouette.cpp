@@ -17,7 +17,7 @@ struct Block {
     bool single() const { return clusters.size() == 1; }
 };
 
-std::vector<Block> cut_into_blocks(const Groups& clusters, Index width) {
+std::vector<Block> cut_into_blocks(const Grouping& clusters, Index width) {
     constexpr Index kSmall = 48;
     std::vector<Block> blocks;
     bool open = false;
@@ -36,7 +36,7 @@ std::vector<Block> cut_into_blocks(const Groups& clusters, Index width) {
 template <class T>
 class Silhouette {
   public:
-    Silhouette(const Space<T>& space, const Groups& clusters, double* own, double* nearest, const Context& context)
+    Silhouette(const Space<T>& space, const Grouping& clusters, double* own, double* nearest, const Context& context)
         : space_(space),
           clusters_(clusters),
           context_(context),
@@ -125,7 +125,7 @@ class Silhouette {
     }
 
     const Space<T>& space_;
-    const Groups& clusters_;
+    const Grouping& clusters_;
     const Context& context_;
     const simd::TypedKernels<T>& kernels_ = simd::typed<T>();
     const Index width_;
@@ -138,12 +138,12 @@ class Silhouette {
 }  // namespace
 
 template <class T>
-void silhouette_means(const Space<T>& space, const Groups& clusters, double* own, double* nearest,
+void silhouette_means(const Space<T>& space, const Grouping& clusters, double* own, double* nearest,
                       const Context& context) {
     Silhouette<T>(space, clusters, own, nearest, context).run();
 }
 
-template void silhouette_means(const Space<float>&, const Groups&, double*, double*, const Context&);
-template void silhouette_means(const Space<double>&, const Groups&, double*, double*, const Context&);
+template void silhouette_means(const Space<float>&, const Grouping&, double*, double*, const Context&);
+template void silhouette_means(const Space<double>&, const Grouping&, double*, double*, const Context&);
 
 }  // namespace clusterkit

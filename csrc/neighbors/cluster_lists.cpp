@@ -37,7 +37,7 @@ struct Ranked {
 }  // namespace
 
 template <class T>
-ClusterLists<T>::ClusterLists(const Space<T>& space, const Space<T>& centers, const Groups& lists,
+ClusterLists<T>::ClusterLists(const Space<T>& space, const Space<T>& centers, const Grouping& lists,
                               const Context& context)
     : space_(space), centers_(centers), lists_(lists) {
     const auto* const dense = dynamic_cast<const DenseSpace<T>*>(&space);
@@ -303,7 +303,7 @@ class ClusterLists<T>::Search {
     }
 
     const ClusterLists& index_;
-    const Groups& lists_;
+    const Grouping& lists_;
     const Space<T>& queries_;
     const Context& context_;
     const simd::TypedKernels<T>& kernels_ = simd::typed<T>();

@@ -19,7 +19,7 @@ template <class T>
 class ClusterLists {
   public:
     /// There is one centre for each group.
-    ClusterLists(const Space<T>& space, const Space<T>& centers, const Groups& lists, const Context& context);
+    ClusterLists(const Space<T>& space, const Space<T>& centers, const Grouping& lists, const Context& context);
 
     bool has_rings() const { return sketcher_.has_value(); }
     const Space<T>& space() const { return space_; }
@@ -36,7 +36,7 @@ class ClusterLists {
     };
 
     const Space<T>&space_, &centers_;
-    const Groups lists_;
+    const Grouping lists_;
     std::optional<Sketcher<T>> sketcher_;
     std::vector<Index> first_tiles_;  ///< By list.
     std::vector<Ring> rings_;         ///< By tile.

@@ -4,7 +4,7 @@
 
 namespace clusterkit {
 
-std::vector<Band> cut_into_bands(const Groups& groups, Index height) {
+std::vector<Band> cut_into_bands(const Grouping& groups, Index height) {
     std::vector<Band> bands;
     for (Id group = 0; group < groups.count; ++group) {
         const auto [begin, end] = groups.places(group);
@@ -14,7 +14,7 @@ std::vector<Band> cut_into_bands(const Groups& groups, Index height) {
 }
 
 template <class T>
-void within_groups(const Space<T>& space, const Groups& rows, const Groups& targets, simd::Totals* totals,
+void within_groups(const Space<T>& space, const Grouping& rows, const Grouping& targets, simd::Totals* totals,
                    const Context& context) {
     const std::vector<Band> bands = cut_into_bands(rows, 256);
     PerWorker<LineScanner<T>> scanners(context, [&] { return LineScanner<T>(space, space.size(), context); });
@@ -26,7 +26,7 @@ void within_groups(const Space<T>& space, const Groups& rows, const Groups& targ
     });
 }
 
-template void within_groups(const Space<float>&, const Groups&, const Groups&, simd::Totals*, const Context&);
-template void within_groups(const Space<double>&, const Groups&, const Groups&, simd::Totals*, const Context&);
+template void within_groups(const Space<float>&, const Grouping&, const Grouping&, simd::Totals*, const Context&);
+template void within_groups(const Space<double>&, const Grouping&, const Grouping&, simd::Totals*, const Context&);
 
 }  // namespace clusterkit

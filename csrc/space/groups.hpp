@@ -9,7 +9,7 @@
 namespace clusterkit {
 
 /// Items of a space, listed group by group.
-struct Groups {
+struct Grouping {
     const Id* items;
     const Index* starts;  ///< Where each group begins in the list, and then where the last ends.
     Index count;
@@ -26,11 +26,11 @@ struct Band {
 };
 
 /// Cuts each group into bands of at most `height` items.
-std::vector<Band> cut_into_bands(const Groups& groups, Index height);
+std::vector<Band> cut_into_bands(const Grouping& groups, Index height);
 
 /// Adds to `totals`, by place, the distances from each of `rows` to the `targets` of its own group.
 template <class T>
-void within_groups(const Space<T>& space, const Groups& rows, const Groups& targets, simd::Totals* totals,
+void within_groups(const Space<T>& space, const Grouping& rows, const Grouping& targets, simd::Totals* totals,
                    const Context& context);
 
 }  // namespace clusterkit

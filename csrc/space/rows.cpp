@@ -26,6 +26,35 @@ simd::Extent extent(Span<const T> values, const Context& context) {
 }
 
 template <class T>
+double typical_gap(Matrix<const T> a, Matrix<const T> b) {
+    constexpr Index kPairs = 257;
+    if (a.rows == 0 || b.rows == 0) return INFINITY;
+    const auto sample = [](Matrix<const T> rows, Index i) {
+        const Index count = std::min(rows.rows, Index{kPairs});
+        return rows[i % count * rows.rows / count];
+    };
+    std::vector<double> gaps;
+    for (Index i = 0; i < kPairs; ++i) {
+        const T *const left = sample(a, i), *const right = sample(b, i + 1);
+        double gap = 0;
+        for (Index f = 0; f < a.columns; ++f) gap = std::max(gap, std::abs(double{left[f]} - right[f]));
+        if (gap > 0) gaps.push_back(gap);
+    }
+    if (gaps.empty()) {
+        const auto largest = [](Matrix<const T> rows) {
+            return simd::typed<T>().extent(rows.data, rows.rows * rows.columns).largest;
+        };
+        const double size = std::max(largest(a), largest(b));
+        return size > 0 ? size : INFINITY;
+    }
+    std::ranges::nth_element(gaps, gaps.begin() + gaps.size() / 2);
+    return gaps[gaps.size() / 2];
+}
+
+template double typical_gap(Matrix<const float>, Matrix<const float>);
+template double typical_gap(Matrix<const double>, Matrix<const double>);
+
+template <class T>
 double inverse_norm(const T* row, Index d) {
     const double square = simd::typed<T>().squared_norm(row, d);
     if (square > 1e-280 && square < 1e280) return 1 / std::sqrt(square);

@@ -11,6 +11,17 @@ namespace clusterkit {
 template <class T>
 simd::Extent extent(Span<const T> values, const Context& context);
 
+/// The sizes that can be squared, with room left to sum the squares and to resolve their last digits.
+template <class T>
+constexpr double kLargestSquarable = sizeof(T) == 4 ? 1e18 : 1e140;
+template <class T>
+constexpr double kSmallestSquarable = sizeof(T) == 4 ? 1e-12 : 1e-140;
+
+/// The median of the greatest difference between some rows of `a` and of `b`, leaving out equal ones. If all of those
+/// are equal, it is the largest size of a value; and if that is 0 or there are no rows, infinity.
+template <class T>
+double typical_gap(Matrix<const T> a, Matrix<const T> b);
+
 /// 1 / |row|, without overflow or underflow on the way; infinite for a row of zeros.
 template <class T>
 double inverse_norm(const T* row, Index d);

@@ -17,9 +17,7 @@ CXX_LAYERS = [
     "neighbors",
     "assign mst hierarchy cells networks",
     FAMILIES,
-    "evaluation",
-    "bindings",
-]
+    "evaluation capi", "bindings"]
 PYTHON_LAYERS = ["kernels", "base", FAMILIES, "evaluation description distributed", "plot"]
 
 
