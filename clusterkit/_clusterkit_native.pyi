@@ -24,6 +24,7 @@ class Run:
     def quiet(self) -> Run: ...
 
 def thread_count(n_jobs: int, /) -> int: ...
+def share_cores_with_siblings() -> None: ...
 def cpu_quota(root: str, /) -> float: ...
 def available_memory(root: str, /) -> float: ...
 
@@ -51,6 +52,8 @@ class GapForm(Enum):
     ROOT = 1
     JACCARD = 2
     DICE = 3
+    ROGERS_TANIMOTO = 4
+    SOKAL_SNEATH = 5
 
 class Layout(Enum):
     RECTANGLE = 0

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 import clusterkit
 from clusterkit import _clusterkit_native as native
@@ -85,7 +85,7 @@ class Estimator(BaseEstimator):
 
     def _check_fitted(self, attribute: str) -> None:
         if not hasattr(self, attribute):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet: call fit first.")
+            check_is_fitted(self, attribute)
 
     def _check_columns(self, X: Data, shape: tuple[int, ...], *, remember: bool) -> None:
         """Record the number and names of the columns of checked data, or compare them with those recorded."""

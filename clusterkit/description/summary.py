@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.groups import Groups, bridge_gaps
+from clusterkit.base.gaps import bridge_gaps
+from clusterkit.base.groups import Groups
 from clusterkit.base.labels import read_labels
 from clusterkit.description.extents import Ruler, too_large
 from clusterkit.description.features import is_strings, read_feature

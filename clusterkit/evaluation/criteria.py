@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, get_tags
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.coordinates import Coordinates
-from clusterkit.base.groups import bridge_gaps
+from clusterkit.base.gaps import bridge_gaps
 from clusterkit.base.table_model import numeric_keys
 from clusterkit.categorical.item_model import ItemModel
 from clusterkit.evaluation.labelled import check_complete, is_scorable

@@ -34,9 +34,11 @@ def cdist(
     metric : str, Gower or callable
         - Numbers: braycurtis, canberra, chebyshev, cityblock (manhattan), correlation, cosine, euclidean, hamming,
           mahalanobis, minkowski, seuclidean, sqeuclidean.
-        - Truth values: dice, jaccard, matching. Mixed tables: gower. Places: geo, haversine.
+        - Truth values: dice, jaccard, matching, rogerstanimoto, sokalsneath.
+        - Mixed tables: gower. Places: geo, haversine.
         - Strings: hamming, jaro_winkler, levenshtein, ngram, normalized_levenshtein, prefix, soundex, substring,
-        suffix. - A function of two rows.
+          suffix.
+        - A function of two rows.
     out : ndarray of shape (n_a, n_b), optional
         Where to write the result: C-ordered, and float64 or of the result's dtype.
     n_jobs : int, optional

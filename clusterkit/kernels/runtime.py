@@ -3,6 +3,7 @@
 import math
 import os
 import platform
+import sys
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,7 @@ class running:
             raise ParameterError("n_jobs cannot be 0: give a number of threads, or None or -1 for every core.")
         if verbose is not False and not isinstance(verbose, bool | np.bool_):
             check_integer(verbose, "verbose", 0)
+        _note_workers()
         self._n_jobs, self._bars = n_jobs or 0, _ProgressBars() if verbose else None
 
     def __enter__(self) -> native.Run:
@@ -66,6 +68,12 @@ class running:
     def __exit__(self, *_: object) -> None:
         if self._bars:
             self._bars.close()
+
+
+def _note_workers() -> None:
+    """`multiprocessing`, unlike joblib, tells its workers nothing of their share of the cores."""
+    if (pools := sys.modules.get("multiprocessing.process")) and pools.parent_process():
+        native.share_cores_with_siblings()
 
 
 def check_memory(size: float, what: str, advice: str, margin: float = 1) -> None:
@@ -93,6 +101,7 @@ def show_config() -> None:
     """Print the instruction set and the number of threads in use."""
     from clusterkit import __version__
 
+    _note_workers()
     print(
         f"clusterkit {__version__}\n"
         f"instruction set: {native.INSTRUCTION_SET} (of {', '.join(native.RUNNABLE_INSTRUCTION_SETS)})\n"

@@ -36,6 +36,8 @@ void bind_data_kinds(py::module_& module) {
         .value("ROOT", GapForm::kRoot)
         .value("JACCARD", GapForm::kJaccard)
         .value("DICE", GapForm::kDice)
+        .value("ROGERS_TANIMOTO", GapForm::kRogersTanimoto)
+        .value("SOKAL_SNEATH", GapForm::kSokalSneath)
         .finalize();
     module.attr("LONGEST_STRING") = Strings::kLongest;
 

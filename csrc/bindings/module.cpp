@@ -20,6 +20,7 @@ PYBIND11_MODULE(_clusterkit_native, module) {
     module.attr("RUNNABLE_INSTRUCTION_SETS") = py::tuple(runnable);
 
     module.def("thread_count", thread_count);
+    module.def("share_cores_with_siblings", share_cores_with_siblings);
     module.def("cpu_quota", cpu_quota);
     module.def("available_memory", available_memory);
     py::class_<Run>(module, "Run")

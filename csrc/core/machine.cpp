@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <limits>
 #include <thread>
@@ -18,6 +20,7 @@ namespace {
 constexpr double kNone = std::numeric_limits<double>::infinity();
 constexpr int kMostThreads = 1024;
 std::atomic<int> thread_limit{0};
+std::atomic<bool> has_siblings{false};
 
 /// The positive number that follows `skip` words, counted from the word `key` if there is one; or `otherwise`.
 double read_number(const std::string& path, const std::string& key = "", int skip = 0, double otherwise = kNone) {
@@ -57,12 +60,38 @@ int allowed_cores() {
     return std::clamp<double>(std::thread::hardware_concurrency(), 1, quota);
 }
 
+/// How many children of this process's parent are running, this one among them; 1 where the system does not tell.
+int count_running_siblings() {
+    int running = 1;
+    std::error_code absent;
+    for (const auto& task :
+         std::filesystem::directory_iterator("/proc/" + std::to_string(getppid()) + "/task", absent)) {
+        std::ifstream children(task.path() / "children");
+        for (int child; children >> child;) {
+            std::string status;
+            std::getline(std::ifstream("/proc/" + std::to_string(child) + "/stat"), status);
+            running += child != getpid() && status.find(") R ") != std::string::npos;
+        }
+    }
+    return running;
+}
+
+/// The same, at most 20 ms old.
+int running_siblings() {
+    using Clock = std::chrono::steady_clock;
+    static std::atomic<Clock::time_point> expiry;
+    static std::atomic<int> count{1};
+    if (Clock::now() > expiry.load())
+        count = count_running_siblings(), expiry = Clock::now() + std::chrono::milliseconds(20);
+    return count;
+}
+
 int environment_threads() {
     for (const char* name : {"CLUSTERKIT_NUM_THREADS", "OMP_NUM_THREADS"}) {
         const char* text = std::getenv(name);
         if (text && std::atoi(text) > 0) return std::atoi(text);
     }
-    return allowed_cores();
+    return std::max(allowed_cores() / (has_siblings ? running_siblings() : 1), 1);
 }
 
 }  // namespace
@@ -74,6 +103,8 @@ int thread_count(int n_jobs) {
     }
     return std::clamp(n_jobs, 1, kMostThreads);
 }
+
+void share_cores_with_siblings() { has_siblings = true; }
 
 void set_thread_limit(int threads) { thread_limit = threads == environment_threads() ? 0 : std::max(threads, 0); }
 

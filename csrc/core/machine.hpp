@@ -10,6 +10,9 @@ namespace clusterkit {
 /// cores of the affinity mask capped by the cgroup quota.
 int thread_count(int n_jobs);
 
+/// From now on, the allowed cores are split among those children of this process's parent that are running.
+void share_cores_with_siblings();
+
 /// Replaces the default; threadpoolctl calls this. Setting the value that would hold anyway lifts the limit.
 void set_thread_limit(int threads);
 

@@ -25,6 +25,10 @@ void finish_gaps(const GapMeasure& measure, const std::vector<double>& gaps, dou
             return each([](double gap, double both) { return 2 * gap / (both + gap); });
         case GapForm::kDice:
             return each([](double gap, double both) { return gap / both; });
+        case GapForm::kRogersTanimoto:
+            return each([divisor = measure.divisor](double gap, double) { return 2 * gap / (divisor + gap); });
+        case GapForm::kSokalSneath:
+            return each([](double gap, double both) { return 4 * gap / (both + 3 * gap); });
     }
 }
 

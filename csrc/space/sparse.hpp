@@ -10,10 +10,12 @@ namespace clusterkit {
 
 /// What is made of a pair's *gap*, the sum of its squared or absolute differences. A row's *size* is its gap from 0.
 enum class GapForm {
-    kPlain,    ///< The gap over a divisor.
-    kRoot,     ///< Its square root.
-    kJaccard,  ///< 1 - sum(min) / sum(max), for absolute differences of values that are not negative.
-    kDice      ///< The gap over the sum of the two sizes.
+    kPlain,           ///< The gap over a divisor.
+    kRoot,            ///< Its square root.
+    kJaccard,         ///< 1 - sum(min) / sum(max), for absolute differences of values that are not negative.
+    kDice,            ///< The gap over the sum of the two sizes.
+    kRogersTanimoto,  ///< As kPlain, but with the gap counted twice in the part and in the whole.
+    kSokalSneath      ///< The same for kJaccard.
 };
 
 struct GapMeasure {

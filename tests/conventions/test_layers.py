@@ -17,7 +17,9 @@ CXX_LAYERS = [
     "neighbors",
     "assign mst hierarchy cells networks",
     FAMILIES,
-    "evaluation capi", "bindings"]
+    "evaluation capi",
+    "bindings",
+]
 PYTHON_LAYERS = ["kernels", "base", FAMILIES, "evaluation description distributed", "plot"]
 
 

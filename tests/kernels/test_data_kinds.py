@@ -101,3 +101,16 @@ def test_the_poles_and_the_180th_meridian():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("metric", ["rogerstanimoto", "sokalsneath"])
+def test_the_rarer_metrics_on_truth_values_are_scipys(metric):
+    X = rng().random((70, 90)) < 0.3
+    for rows in X, scipy.sparse.csr_array(X):
+        assert_allclose(cdist(rows, rows, metric), scipy_distance.cdist(X, X, metric))
+
+
+def test_mahalanobis_takes_the_covariance_or_its_inverse():
+    X = rng().normal(size=(30, 3))
+    V = np.cov(X[:9].T)
+    assert_allclose(cdist(X, X, "mahalanobis", V=V), scipy_distance.cdist(X, X, "mahalanobis", VI=np.linalg.inv(V)))

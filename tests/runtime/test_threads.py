@@ -181,3 +181,45 @@ def test_no_method_needs_the_matrix_or_the_neighbour_lists():
     print(len(ck.linkage(X)), *(len(model.fit_predict(X)) for model in models))
     """
     assert run_python(code, CLUSTERKIT_NUM_THREADS="2") == "69999 70000 70000 70000"
+
+
+@linux_only
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_workers_of_multiprocessing_agree_and_share_the_cores(method, tmp_path):
+    (tmp_path / "job.py").write_text("""
+import multiprocessing, os, time, numpy as np, clusterkit
+X = np.random.default_rng(0).random((8000, 4))
+
+def work(arrived, place, expected, results):
+    before = len(os.listdir("/proc/self/task"))
+    arrived[place] = 1
+    while not all(arrived): pass
+    same = np.array_equal(clusterkit.knn(X, X, 5)[1], expected)
+    results.put((same, 1 + len(os.listdir("/proc/self/task")) - before))
+    arrived[place] = 2
+    while min(arrived) < 2: pass
+
+def run(method):
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    context, expected = multiprocessing.get_context(method), clusterkit.knn(X, X, 5)[1]
+    for count in 1, 2:
+        arrived, results = context.RawArray("i", count), context.SimpleQueue()
+        workers = [context.Process(target=work, args=(arrived, i, expected, results)) for i in range(count)]
+        [worker.start() for worker in workers], [worker.join() for worker in workers]
+        print([results.get() for _ in workers])
+""")
+    alone, together = run_python(f"import job; job.run({method!r})", cwd=tmp_path).splitlines()
+    assert alone == f"[(True, {min(native.thread_count(0), 2)})]"
+    assert together == "[(True, 1), (True, 1)]"
+
+
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing", "threading"])
+def test_workers_of_joblib_agree(backend):
+    code = f"""
+    import joblib, numpy as np, clusterkit
+    X = np.random.default_rng(0).random((8000, 4))
+    expected = clusterkit.knn(X, X, 5)[1]
+    found = joblib.Parallel(2, backend={backend!r})(joblib.delayed(clusterkit.knn)(X, X, 5) for _ in range(4))
+    print(all(np.array_equal(rows, expected) for _, rows in found))
+    """
+    assert run_python(code) == "True"

@@ -39,6 +39,8 @@ _BY_NAME: dict[str, Callable[..., Metric[Any]]] = {
     "ngram": Ngrams,
     "normalized_levenshtein": partial(Compared, StringMetric.NORMALIZED_LEVENSHTEIN),
     "prefix": partial(Compared, StringMetric.PREFIX),
+    "rogerstanimoto": partial(Binary, GapForm.ROGERS_TANIMOTO),
+    "sokalsneath": partial(Binary, GapForm.SOKAL_SNEATH),
     "soundex": partial(Compared, StringMetric.LEVENSHTEIN, soundex),
     "substring": partial(Compared, StringMetric.SUBSTRING),
     "suffix": partial(Compared, StringMetric.PREFIX, reverse),

@@ -9,7 +9,7 @@ from clusterkit import _clusterkit_native as native
 from clusterkit._clusterkit_native import Formula, GapForm
 from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, as_weights, is_sparse, read_rows, to_sparse
 from clusterkit.kernels.metrics.metric import Metric, Plan, check_widths
-from clusterkit.kernels.parameters import check_real
+from clusterkit.kernels.parameters import ParameterError, check_real
 from clusterkit.kernels.precision import DOUBLE, result_dtype, working_dtype
 from clusterkit.kernels.types import Data, Doubles, Floats
 
@@ -121,17 +121,21 @@ class Mahalanobis(NumericMetric):
 
     learned = ("origin", "axes")
 
-    def __init__(self, VI: Any = None) -> None:
-        self.VI = VI
+    def __init__(self, VI: Any = None, V: Any = None) -> None:
+        """`V` is the covariance itself, as scikit-learn's trees take it."""
+        if V is not None and VI is not None:
+            raise ParameterError("Give V or VI, not both.")
+        self.VI, self.V = VI, V
 
     def fit(self, *inputs: Rows, run: native.Run) -> None:
         first = inputs[0].values
         d = first.shape[1]
         self.origin = np.median(first[:: len(first) // 100 + 1], axis=0).astype(DOUBLE) if len(first) else np.zeros(d)
-        if self.VI is not None:
-            matrix = as_rows(self.VI, "VI", run).values.astype(DOUBLE)
+        name, given = ("VI", self.VI) if self.V is None else ("V", self.V)
+        if given is not None:
+            matrix = as_rows(given, name, run).values.astype(DOUBLE)
             if matrix.shape != (d, d):
-                raise ValueError(f"VI must have shape ({d}, {d}); got {matrix.shape}.")
+                raise ValueError(f"{name} must have shape ({d}, {d}); got {matrix.shape}.")
         elif _count(*inputs) > d:
             deviations = _deviations(*inputs)
             matrix = deviations.T @ deviations / (len(deviations) - 1)
@@ -144,7 +148,7 @@ class Mahalanobis(NumericMetric):
         scales[scales == 0] = 1
         strengths, directions = np.linalg.eigh((matrix + matrix.T) / 2 / np.outer(scales, scales))
         if strengths[0] < -1e-6 * abs(strengths[-1]):
-            raise ValueError("VI must be positive semi-definite, as the inverse of a covariance matrix is.")
+            raise ValueError(f"{name} must be positive semi-definite, as a covariance matrix and its inverse are.")
         if self.VI is not None:
             axes = directions.T * np.sqrt(strengths.clip(0))[:, None] * scales
         else:
