@@ -19,6 +19,7 @@ FLAGS = [
     "-ffp-contract=off",  # Every fused multiply-add is written out, so that all paths to a distance round alike.
     "-Wall",
     "-Wextra",
+    "-Wno-psabi",
 ]
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
 X86_FLAGS = {"avx2": AVX2, "avx512": AVX2 + [f"-mavx512{part}" for part in ("f", "bw", "dq", "vl", "vnni")]}

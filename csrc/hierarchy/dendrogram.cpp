@@ -32,7 +32,7 @@ void merge_along(Span<const Edge> edges, Span<Merge> merges) {
         __builtin_prefetch(&parts[coming.low]), __builtin_prefetch(&parts[coming.high]);
         join(edges[i].low, edges[i].high, edges[i].weight);
     }
-    for (Id i = 1; made < n - 1; ++i) join(0, i, INFINITY);
+    for (Id i = 1; i < n && made < n - 1; ++i) join(0, i, INFINITY);
 }
 
 Index find_malformed(Span<const Merge> merges) {

@@ -81,7 +81,7 @@ class Grower {
                 Range allowed = column(f);
                 bool shared = false;
                 for (Index v = allowed.begin; v < allowed.end; ++v)
-                    shared |= conjunctions_[j][v] & conjunctions_[other][v];
+                    shared |= conjunctions_[j][v] && conjunctions_[other][v];
                 if (shared) continue;
                 if (const Range theirs = interval(other, f); levels_.ordered[f])
                     interval(j, f).begin < theirs.begin ? allowed.end = theirs.begin : allowed.begin = theirs.end;

@@ -16,7 +16,7 @@ struct NeighborLists {
         for (Index i = 0; i < width; ++i) {
             keys[position * width + count] = neighbor(i).key(),
                                     positions[position * width + count] = neighbor(i).position();
-            count += neighbor(i).found() & (neighbor(i).position() != position);
+            count += int{neighbor(i).found()} & (neighbor(i).position() != position);
         }
         counts[position] = count, floors[position] = neighbor(width - 1).key(),
         floor_ids[position] = neighbor(width - 1).id();

@@ -275,9 +275,11 @@ void swap_at_random(const Space<T>& space, const MedoidProblem& problem, const I
     const Index k = problem.medoids.size();
     Pricer<T> pricer(space, problem, k, context);
     patience = std::min(patience, k * (std::ssize(problem.candidates) - k));
-    for (Index round = 0, failures = 0; failures < patience; ++round) {
+    Index failures = 0;
+    const auto hopeful = [&] { return failures < patience; };
+    for (Index round = 0; hopeful(); ++round) {
         for_blocks(pricer, problem.candidates, "swapping", context, [&](Index first, Span<const Id> block) {
-            for (std::size_t i = 0; i < block.size() && failures < patience; ++i) {
+            for (std::size_t i = 0; i < block.size() && hopeful(); ++i) {
                 if (std::ranges::find(problem.medoids, block[i]) != problem.medoids.end()) continue;
                 const Index medoid = (offsets[first + i] + round) % k;
                 failures = pricer.promising(pricer.change(i, medoid)) && pricer.try_swap(block[i], medoid, true)
