@@ -116,6 +116,20 @@ def lloyd(
     run: Run,
     /,
 ) -> tuple[_Ids, float, int, int]: ...
+def cluster_means(
+    points: Points, weights: _Doubles | None, labels: _Ids, k: int, run: Run, /
+) -> tuple[_Doubles, _Doubles, _Doubles]: ...
+def refill_empty_clusters(points: Points, labels: _Ids, squares: _Floats, counts: _Indices, /) -> _Ids: ...
+def lloyd_on_means(
+    find_means: Callable[[], _Doubles],
+    mean_variance: float,
+    centers: _Floats,
+    max_iterations: int,
+    tolerance: float,
+    spherical: bool,
+    run: Run,
+    /,
+) -> int: ...
 def minibatch_step(
     points: Points,
     weights: _Doubles | None,

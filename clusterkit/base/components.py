@@ -84,10 +84,10 @@ class Sample:
         order: Order,
         anchors: Floats,
         labels: Ids | None,
-        components: native.Components | None = None,
+        components: Components | None = None,
         rule: Rule = Rule.CHEAPEST,
         m: float = 2,
-        previous: native.Components | None = None,
+        previous: Components | None = None,
         tol: float = 0,
     ) -> tuple[float, bool, Moments]:
         """The objective, whether no membership is `tol` from its `previous` one, and the moments.
@@ -95,14 +95,12 @@ class Sample:
         `labels` are written if there are `components`, and else given. Moments are summed about the `anchors`, and
         again about the means if those lie so far off that digits were lost.
         """
-        points, anchors = self.data.points, np.ascontiguousarray(anchors, np.float64)
+        anchors = np.ascontiguousarray(anchors, np.float64)
         if order == Order.PRODUCTS:
             k, d = anchors.shape
             check_memory(64 * k * d * d, f"Fitting {k:,} covariance matrices of side {d:,}", "Use fewer columns.")
         for _ in range(4):
-            cost, settled, *sums = native.gather_moments(
-                points, self.weights, components, rule, m, labels, order, anchors, None, previous, tol, self.run
-            )
+            cost, settled, *sums = self.sums(order, anchors, labels, components, rule, m, previous, tol)
             if not math.isfinite(cost):
                 raise ValueError("Some rows are so far from every cluster that their distances overflow float64.")
             moments = Moments.from_sums(anchors, *sums)
@@ -111,6 +109,30 @@ class Sample:
                 break
             anchors = moments.centers
         return cost, settled, moments
+
+    def sums(
+        self,
+        order: Order,
+        anchors: Doubles,
+        labels: Ids | None,
+        components: Components | None,
+        rule: Rule,
+        m: float,
+        previous: Components | None,
+        tol: float,
+    ) -> tuple[float, bool, Doubles, Doubles, Doubles]:
+        """One pass of `gather`. What it returns adds up over sets of rows."""
+        now, before = (None if each is None else each.pack() for each in (components, previous))
+        return native.gather_moments(
+            self.data.points, self.weights, now, rule, m, labels, order, anchors, None, before, tol, self.run
+        )
+
+    def costliest(self, components: Components, rule: Rule, m: float) -> tuple[float, int]:
+        """The greatest cost of a row that has any weight, and the first such row."""
+        costs = components.assign(self.data, rule, m)[1]
+        present = costs if self.weights is None else np.where(self.weights > 0, costs, -np.inf)
+        row = int(present.argmax())
+        return float(present[row]), row
 
     def moments(self, order: Order, labels: Ids, near: Floats) -> Moments:
         """Of the given clusters, which lie `near` some points. Rows with a negative label are in none."""
@@ -152,8 +174,8 @@ class ComponentKind(Kind[Moments]):
 
     def assign(self, state: Moments, last: Assignment[Moments] | None) -> Assignment[Moments]:
         labels = np.empty(self.sample.data.size, np.int32) if self.rule == Rule.CHEAPEST else None
-        packed = self.components(state).pack()
-        cost, _, moments = self.sample.gather(self.order, self._anchors(state), labels, packed, self.rule, self.m)
+        components = self.components(state)
+        cost, _, moments = self.sample.gather(self.order, self._anchors(state), labels, components, self.rule, self.m)
         return Assignment(
             state, cost, labels is not None and same_labels(labels, last), moments.masses, labels, moments
         )
@@ -169,9 +191,7 @@ class ComponentKind(Kind[Moments]):
         return found.evidence
 
     def worst_row(self, state: Moments) -> int | None:
-        costs = self.components(state).assign(self.sample.data, self.rule, self.m)[1]
-        present = costs if self.sample.weights is None else np.where(self.sample.weights > 0, costs, -np.inf)
-        row = int(present.argmax())
+        row = self.sample.costliest(self.components(state), self.rule, self.m)[1]
         # A row that lies on a centre gains nothing from another.
         on_center = (state.centers[state.masses > 0] == self.sample.data.as_centers(np.array([row]))).all(axis=1)
         return None if on_center.any() else row

@@ -43,12 +43,15 @@ class DistanceEstimator(Estimator):
         if "_corpus" in self.__dict__:
             self._corpus = Corpus.from_state(self.__dict__["_corpus"])
 
-    def _read_training(self, X: Data, run: native.Run, p: float | None = None) -> Corpus:
+    def _metric_options(self, p: float | None) -> dict[str, Any]:
         """`p` is scikit-learn's, which only "minkowski" uses."""
         if not isinstance(self.metric_params, Mapping | None):
             raise ParameterError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
         power = {"p": p} if p is not None and self.metric == "minkowski" else {}
-        corpus = Corpus.read(X, self.metric, power | dict(self.metric_params or {}), run)
+        return power | dict(self.metric_params or {})
+
+    def _read_training(self, X: Data, run: native.Run, p: float | None = None) -> Corpus:
+        corpus = Corpus.read(X, self.metric, self._metric_options(p), run)
         self._check_columns(X, corpus.items.shape, remember=True)
         return corpus
 

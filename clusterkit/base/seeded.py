@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.coordinates import Coordinates, Partition, least_error
 from clusterkit.base.estimator import Seed, WeightedClusterer, as_sample_weight, check_n_clusters
-from clusterkit.kernels.inputs import Rows, as_rows, check_same_columns, column_names, is_sparse, read_rows
+from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, check_same_columns, column_names, is_sparse, read_rows
 from clusterkit.kernels.parameters import check_choice, check_integer
 from clusterkit.kernels.precision import SINGLE, result_dtype
 from clusterkit.kernels.runtime import check_memory
@@ -43,9 +43,13 @@ class SeededClusterer(WeightedClusterer):
         """The checked rows, their weights, and the start if it is given."""
         rows = read_rows(X, "X", run)
         self._check_columns(X, rows.shape, remember=True)
-        n, d = rows.shape
-        weights = as_sample_weight(sample_weight, n)
-        k = check_n_clusters(self.n_clusters, n, weights)
+        weights = as_sample_weight(sample_weight, rows.shape[0])
+        check_n_clusters(self.n_clusters, rows.shape[0], weights)
+        start = self._given_start(X, rows, run)
+        return Coordinates(rows, self._spherical, run, start, weights), weights, start
+
+    def _given_start(self, X: Data, rows: Rows | SparseRows, run: native.Run) -> Rows | None:
+        k, d = int(self.n_clusters), rows.shape[1]
         check_memory(k * d * (8 + 5 * rows.values.itemsize), f"Fitting {k:,} centres of {d:,} columns", "Use fewer.")
         start = None
         if isinstance(self.init, str):
@@ -55,7 +59,7 @@ class SeededClusterer(WeightedClusterer):
             start = self._read_start(self.init, k, d, run)
             if result_dtype(rows) == SINGLE and start.magnitude < 1e38:
                 start = start.astype(SINGLE)
-        return Coordinates(rows, self._spherical, run, start, weights), weights, start
+        return start
 
     def _read_start(self, centers: Any, k: int, d: int, run: native.Run) -> Rows:
         start = as_rows(centers.toarray() if is_sparse(centers) else centers, "init", run)

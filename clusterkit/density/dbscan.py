@@ -79,10 +79,7 @@ class DBSCAN(AnchoredClusterer, WeightedClusterer):
     def fit(self, X: Data, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """A weight of w acts as w copies of the row. One of weight 0 is never a core, but gets a label."""
         with self._fitting() as run:
-            self._eps = check_real(self.eps, "eps", positive=True, finite=False)
-            self._nearest = check_choice(self.border, "border", ("first", "nearest")) == "nearest"
-            min_samples = check_integer(self.min_samples, "min_samples")
-            check_search_options(self.algorithm, self.leaf_size)
+            min_samples = self._check_parameters()
             corpus = self._read_training(X, run, self.p)
             weights = as_sample_weight(sample_weight, len(corpus))
             self.labels_, is_core = native.dbscan(
@@ -102,6 +99,13 @@ class DBSCAN(AnchoredClusterer, WeightedClusterer):
         if self._corpus.choice == "precomputed":
             raise AttributeError("The model keeps no precomputed distances: use X[core_sample_indices_].")
         return self._corpus.items.take(self.core_sample_indices_).data
+
+    def _check_parameters(self) -> int:
+        """Returns `min_samples`."""
+        self._eps = check_real(self.eps, "eps", positive=True, finite=False)
+        self._nearest = check_choice(self.border, "border", ("first", "nearest")) == "nearest"
+        check_search_options(self.algorithm, self.leaf_size)
+        return check_integer(self.min_samples, "min_samples")
 
     def _anchor_tags(self) -> Indices:
         tags = np.full(len(self.labels_), -1)

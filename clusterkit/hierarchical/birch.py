@@ -13,7 +13,7 @@ from clusterkit.base.coordinates import Coordinates, read_against
 from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.kernels.agglomeration import centered
 from clusterkit.kernels.hierarchy import cut
-from clusterkit.kernels.inputs import as_rows, read_rows
+from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, read_rows
 from clusterkit.kernels.parameters import check_flag, check_integer, check_real
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Doubles, Floats, Indices
@@ -107,7 +107,7 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Hierarchy):
         self._check_fitted("_records")
         if not hasattr(self, "leaves_") or not hasattr(self, "linkage_matrix_"):
             raise ValueError("cut needs a fit with compute_labels=True and a number as n_clusters.")
-        return super().cut(n_clusters, height)
+        return self._clusters_of(self.leaves_, cut(self.linkage_matrix_, n_clusters=n_clusters, height=height))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -131,15 +131,11 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Hierarchy):
     def _grow(self, X: Data, afresh: bool) -> Self:
         with self._fitting() as run:
             self._check_parameters()
-            rows = read_rows(X, "X", run)
-            self._check_columns(X, rows.shape, remember=afresh)
-            data = Coordinates(rows, False, run)
+            rows, data = self._read_batch(X, afresh, run)
             records = np.empty((0, 3 + data.dimension)) if afresh else self._records
             most = self.max_subclusters or max(20_000, 2**28 // (16 * data.dimension + 64))
             threshold = self.threshold if afresh else max(self.threshold, self._risen)
-            self._records, self.threshold_ = native.grow_feature_tree(
-                data.points, records, self.branching_factor, threshold, most, run
-            )
+            self._records, self.threshold_ = self._insert(data, records, threshold, most)
             self._risen: float = self.threshold_ if self.threshold_ > self.threshold * 1.05 else 0
             leaves = self._records[self._records[:, 2] == 0]
             dtype = data.dtype if afresh else np.promote_types(data.dtype, self.subcluster_centers_.dtype)
@@ -149,9 +145,23 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Hierarchy):
                 self.__dict__.pop(name, None)
             if self.compute_labels:
                 centers = as_rows(self.subcluster_centers_, "subcluster_centers_", run)
-                self.leaves_ = Coordinates(rows, False, run, centers).labels(centers.values).astype(np.int64)
+                self.leaves_ = self._nearest_leaves(rows, centers, run)
             self._join(run)
         return self
+
+    def _read_batch(self, X: Data, afresh: bool, run: native.Run) -> tuple[Rows | SparseRows, Coordinates]:
+        rows = read_rows(X, "X", run)
+        self._check_columns(X, rows.shape, remember=afresh)
+        return rows, Coordinates(rows, False, run)
+
+    def _insert(self, data: Coordinates, records: Doubles, threshold: float, most: int) -> tuple[Doubles, float]:
+        return native.grow_feature_tree(data.points, records, self.branching_factor, threshold, most, data.run)
+
+    def _nearest_leaves(self, rows: Rows | SparseRows, centers: Rows, run: native.Run) -> Indices:
+        return Coordinates(rows, False, run, centers).labels(centers.values).astype(np.int64)
+
+    def _clusters_of(self, leaves: Indices, clusters: Indices) -> Indices:
+        return clusters[leaves]
 
     def _join(self, run: native.Run) -> None:
         centers, k = self.subcluster_centers_, self.n_clusters
@@ -169,4 +179,4 @@ class Birch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Hierarchy):
                 )
                 warnings.warn(message, ConvergenceWarning, stacklevel=4)
         if hasattr(self, "leaves_"):
-            self.labels_ = self.subcluster_labels_[self.leaves_]
+            self.labels_ = self._clusters_of(self.leaves_, self.subcluster_labels_)

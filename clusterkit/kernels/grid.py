@@ -1,6 +1,7 @@
 """Counting rows in the cells of a grid."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,14 +61,20 @@ def grid_count(
         X = as_array(X, "X")[:, None] if getattr(X, "ndim", 2) == 1 and not is_sparse(X) else X
         values = as_unchecked_rows(X, "X", may_be_empty=True)
         n, d = values.shape
-        each, spans = check_bins(bins, d), check_range(range, d)
-        bounds: Any = [(0, 1)] * d
-        if n and any(span is None and isinstance(count, int) for count, span in zip(each, spans, strict=True)):
-            bounds = column_bounds(X, values, run).astype(values.dtype)  # NumPy, too, spaces float32 edges in float32.
-        edges = make_edges(each, [bound if span is None else span for span, bound in zip(spans, bounds, strict=True)])
+        edges = choose_edges(bins, range, (n, d), lambda: column_bounds(X, values, run).astype(values.dtype))
         by_row = None if weights is None or n == 0 else as_weights(weights, "weights", n, may_be_zero=True)
         cells, counts = count_cells(X, values, edges, by_row, run)
         return GridCounts(cells, counts.astype(np.int64) if weights is None else counts, edges)
+
+
+def choose_edges(bins: Any, range: Any, shape: tuple[int, int], find_bounds: Callable[[], Floats]) -> list[Doubles]:
+    """The columns' bounds are found only if needed. They have the rows' dtype, in which NumPy, too, spaces edges."""
+    n, d = shape
+    each, spans = check_bins(bins, d), check_range(range, d)
+    bounds: Any = [(0, 1)] * d
+    if n and any(span is None and isinstance(count, int) for count, span in zip(each, spans, strict=True)):
+        bounds = find_bounds()
+    return make_edges(each, [bound if span is None else span for span, bound in zip(spans, bounds, strict=True)])
 
 
 def count_cells(

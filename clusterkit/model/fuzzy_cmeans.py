@@ -9,10 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from clusterkit.base.alternation import Assignment, alternate, best_of
 from clusterkit.base.components import ComponentKind, Components, Moments, Rule, Sample
+from clusterkit.base.coordinates import Coordinates
 from clusterkit.base.estimator import Seed, as_random_state, scaled_weights
 from clusterkit.base.seeded import Init
 from clusterkit.kernels.neighbors import knn
-from clusterkit.kernels.types import Data
+from clusterkit.kernels.types import Data, Doubles
 from clusterkit.model.fuzzy_model import FuzzyModel
 
 
@@ -24,10 +25,9 @@ class _FuzzyCenters(ComponentKind):
         self.m, self.tol = m, tol
 
     def assign(self, state: Moments, last: Assignment[Moments] | None) -> Assignment[Moments]:
-        packed = self.components(state).pack()
-        previous = self.components(last.state).pack() if last and self.tol else None
+        previous = self.components(last.state) if last and self.tol else None
         cost, settled, moments = self.sample.gather(
-            self.order, state.centers, None, packed, self.rule, self.m, previous, self.tol
+            self.order, state.centers, None, self.components(state), self.rule, self.m, previous, self.tol
         )
         return Assignment(state, cost, settled, moments.masses, None, moments)
 
@@ -96,7 +96,7 @@ class FuzzyCMeans(FuzzyModel):
             self._check_parameters()
             random = as_random_state(self.random_state)
             data, weights, given = self._read_rows(X, sample_weight, run)
-            sample, k = Sample(data, scaled_weights(weights)[0]), self.n_clusters
+            sample, k = self._sample(data, weights), self.n_clusters
             kind = _FuzzyCenters(sample, self._m, self.tol)
             starts = (
                 self._draw_start(data, sample.weights, given, random)
@@ -107,10 +107,17 @@ class FuzzyCMeans(FuzzyModel):
                 for start in starts
             )
             self.cluster_centers_, self.n_iter_ = outcome.state.centers, len(outcome.costs)
-            costs = self._label(data)
-            self.objective_ = float((costs if weights is None else costs * weights).sum())
+            self.objective_ = self._conclude(data, weights)
             self._warn_of_collapse((outcome.last.cost / outcome.last.masses.sum()) ** 0.5)
         return self
+
+    def _sample(self, data: Coordinates, weights: Doubles | None) -> Sample:
+        return Sample(data, scaled_weights(weights)[0])
+
+    def _conclude(self, data: Coordinates, weights: Doubles | None) -> float:
+        """Label the fitted rows, and return the objective."""
+        costs = self._label(data)
+        return float((costs if weights is None else costs * weights).sum())
 
     def _components(self) -> Components:
         return Components(self.cluster_centers_)

@@ -126,15 +126,11 @@ class GaussianMixture(WeightedClusterer):
             check_real(self.tol, "tol")
             warm = check_flag(self.warm_start, "warm_start") and hasattr(self, "converged_")
             random = as_random_state(self.random_state)
-            rows = read_rows(X, "X", run)
-            self._check_columns(X, rows.shape, remember=not warm)
+            sample = self._read_sample(X, sample_weight, not warm, run)
             check_same_columns(column_names(X), column_names(self.means_init), "X and means_init")
-            weights = as_sample_weight(sample_weight, rows.shape[0])
-            check_n_clusters(self.n_components, rows.shape[0], weights, "n_components")
-            sample = Sample(Coordinates(rows, False, run), scaled_weights(weights)[0])
-            given = self._given(rows.shape[1], warm)
+            given = self._given(sample.data.dimension, warm)
             self._keep(best_of(self._run(sample, given, warm, random) for _ in range(1 if warm else self.n_init)))
-            self.labels_ = self._components().assign(sample.data)[0].astype(np.int64)
+            self.labels_ = self._label(sample.data)
             if not self.converged_ and self.max_iter:
                 message = "Best performing initialization did not converge. Raise max_iter or tol, or start elsewhere."
                 warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -143,8 +139,7 @@ class GaussianMixture(WeightedClusterer):
     def predict(self, X: Data) -> Indices:
         """Each row's most probable component."""
         with running(self.n_jobs) as run:
-            data = self._read_new(X, run)
-            return self._components().assign(data)[0].astype(np.int64)
+            return self._label(self._read_new(X, run))
 
     def predict_proba(self, X: Data) -> Doubles:
         """The probability that each row comes from each component."""
@@ -199,6 +194,16 @@ class GaussianMixture(WeightedClusterer):
         weights = as_sample_weight(sample_weight, len(scores))
         return float(np.average(scores, weights=weights)), float(len(scores) if weights is None else weights.sum())
 
+    def _read_sample(self, X: Data, sample_weight: ArrayLike | None, afresh: bool, run: native.Run) -> Sample:
+        rows = read_rows(X, "X", run)
+        self._check_columns(X, rows.shape, remember=afresh)
+        weights = as_sample_weight(sample_weight, rows.shape[0])
+        check_n_clusters(self.n_components, rows.shape[0], weights, "n_components")
+        return Sample(Coordinates(rows, False, run), scaled_weights(weights)[0])
+
+    def _label(self, data: Coordinates) -> Indices:
+        return self._components().assign(data)[0].astype(np.int64)
+
     def _read_new(self, X: Data, run: native.Run) -> Coordinates:
         return read_against(self, X, "means_", run)[0]
 
@@ -252,24 +257,34 @@ class GaussianMixture(WeightedClusterer):
 
     def _start(self, kind: _Mixture, random: np.random.RandomState) -> Moments:
         sample, k = kind.sample, self.n_components
-        data, weights = sample.data, sample.weights
+        data = sample.data
         if self.init_params == "kmeans":
-            centers, labels, *_ = data.kmeans(data.as_centers(data.spread_rows(k, weights, random)), weights)
-            return kind.regularize(sample.moments(kind.order, labels, centers))
+            return kind.regularize(self._kmeans_moments(sample, kind.order, random))
         if self.init_params == "random":
-            shares = allocate((data.size, k), np.float64, "random memberships", "Choose another init_params.")
-            shares[:] = random.uniform(size=shares.shape)
-            shares *= ((1 if weights is None else weights) / shares.sum(axis=1))[:, None]
-            labels, mean = np.zeros(data.size, np.int32), sample.overall.centers
-            parts = [Sample(data, share.copy()).moments(kind.order, labels, mean) for share in shares.T]
-            return kind.regularize(Moments(*map(np.concatenate, zip(*parts, strict=True))))
+            return kind.regularize(self._random_moments(sample, kind.order, random))
         if self.init_params == "k-means++":
-            rows: Any = data.spread_rows(k, weights, random)
+            rows: Any = data.spread_rows(k, sample.weights, random)
         else:
-            rows = random.choice(data.size, k, replace=False, p=None if weights is None else weights / sample.mass)
+            rows = self._random_rows(sample, random)
         shape = (k,) + (data.dimension,) * (2 if kind.order == Order.PRODUCTS else 1)
         single_rows = Moments(np.ones(k), data.as_centers(rows).astype(np.float64), np.zeros(shape))
         return Gaussians(sample, kind.form, kind.ridge).regularize(single_rows)  # They tell nothing of the ridge.
+
+    def _kmeans_moments(self, sample: Sample, order: Order, random: np.random.RandomState) -> Moments:
+        data, weights = sample.data, sample.weights
+        start = data.as_centers(data.spread_rows(self.n_components, weights, random))
+        centers, labels, *_ = data.kmeans(start, weights)
+        return sample.moments(order, labels, centers)
+
+    def _random_moments(self, sample: Sample, order: Order, random: np.random.RandomState) -> Moments:
+        labels, mean = np.zeros(sample.data.size, np.int32), sample.overall.centers
+        shares = random_shares(sample, self.n_components, random)
+        parts = [Sample(sample.data, share.copy()).moments(order, labels, mean) for share in shares.T]
+        return Moments(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _random_rows(self, sample: Sample, random: np.random.RandomState) -> Any:
+        chances = None if sample.weights is None else sample.weights / sample.mass
+        return random.choice(sample.data.size, self.n_components, replace=False, p=chances)
 
     def _keep(self, outcome: Outcome[Moments]) -> None:
         kind, state = outcome.kind, outcome.state
@@ -281,6 +296,14 @@ class GaussianMixture(WeightedClusterer):
         self.lower_bounds_ = [-cost for cost in outcome.costs[: self.max_iter]]
         self.lower_bound_: float = -outcome.costs[-1]
         self.n_iter_, self.converged_ = len(self.lower_bounds_), outcome.converged
+
+
+def random_shares(sample: Sample, k: int, random: np.random.RandomState) -> Doubles:
+    """Each row's weight, split at random among k components."""
+    shares = allocate((sample.data.size, k), np.float64, "random memberships", "Choose another init_params.")
+    shares[:] = random.uniform(size=shares.shape)
+    shares *= ((1 if sample.weights is None else sample.weights) / shares.sum(axis=1))[:, None]
+    return shares
 
 
 def _checked(values: Any, name: str, shape: tuple[int, ...]) -> Doubles:

@@ -1,5 +1,6 @@
 #include "assign/cluster_sums.hpp"
 #include "assign/dense_points.hpp"
+#include "assign/empty_clusters.hpp"
 #include "assign/nearest.hpp"
 #include "assign/seeding.hpp"
 #include "assign/sparse_points.hpp"
@@ -84,12 +85,59 @@ void bind_kmeans(py::module_& module) {
     });
 }
 
+/// The parts of Lloyd's algorithm, for rows that no one process holds.
+template <class T>
+void bind_kmeans_parts(py::module_& module) {
+    module.def("cluster_means", [](const Points<T>& points, const OptionalWeights& weights, const Array<Id>& labels,
+                                   Index k, const Run& run) {
+        require(labels.size() == points.size() && all_within(labels, 0, k), "a label is out of range");
+        const Weights by_row{as_optional(weights, points.size())};
+        const Index d = points.dimension();
+        const Result<double> masses({k}), means({k, d}), scatters({k});
+        without_gil(run, [&, given = labels.data()](const Context& context) {
+            const ClusterSums<T> sums(points, by_row, Range{0, points.size()}, given, k, context);
+            std::fill_n(means.data, k * d, 0);
+            for (Index j = 0; j < k; ++j) {
+                masses.data[j] = sums.weight(j), scatters.data[j] = sums.scatter(j);
+                if (sums.count(j)) sums.mean(j, means.data + j * d);
+            }
+        });
+        return py::make_tuple(masses.array, means.array, scatters.array);
+    });
+    module.def("refill_empty_clusters", [](const Points<T>& points, const Array<Id>& labels, const Array<T>& squares,
+                                           const Array<Index>& counts) {
+        require(
+            labels.size() == points.size() && squares.size() == points.size() && all_within(labels, 0, counts.size()),
+            "the labels do not match the rows");
+        Array<Id> refilled(labels.size(), labels.data());
+        for (const Move& move : refill_empty_clusters(points, Weights{}, labels.data(), squares.data(),
+                                                      std::vector<Index>(counts.data(), counts.data() + counts.size())))
+            refilled.mutable_data()[move.row] = move.to;
+        return refilled;
+    });
+    module.def("lloyd_on_means", [](const py::function& callback, double mean_variance, Array<T>& array,
+                                    Index max_iterations, double tolerance, bool spherical, const Run& run) {
+        const Matrix<const T> start = as_matrix(array);
+        const Matrix<T> centers = as_output(array, start.rows, start.columns);
+        const FindMeans find_means = [&](double* out) {
+            const py::gil_scoped_acquire gil;
+            const auto means = callback().template cast<Array<double>>();
+            require(means.size() == array.size(), "the means do not match the centres");
+            std::copy_n(means.data(), means.size(), out);
+        };
+        return without_gil(run, [&](const Context& context) {
+            return lloyd_on_means(find_means, mean_variance, {max_iterations, tolerance, spherical}, centers, context);
+        });
+    });
+}
+
 }  // namespace
 
 void bind_points(py::module_& module) {
     bind_sources<double>(module), bind_sources<float>(module);
     module.attr("Points") = module.attr("Points32") | module.attr("Points64");
     bind_kmeans<double>(module), bind_kmeans<float>(module);
+    bind_kmeans_parts<double>(module), bind_kmeans_parts<float>(module);
 }
 
 }  // namespace clusterkit::bindings

@@ -18,6 +18,39 @@ bool normalize(Span<double> vector) {
     return true;
 }
 
+/// Moves each centre for which `find_mean(cluster, out)` is true, and returns the sum of the squared shifts.
+template <class T, class FindMean>
+double move_to_means(Matrix<T> centers, bool spherical, const Context& context, FindMean find_mean) {
+    const Index d = centers.columns;
+    return parallel_sum(context, centers.rows, grain_for(4 * d + 30), [&](Range range) {
+        std::vector<double> mean(d);
+        double shift = 0;
+        for (Index j = range.begin; j < range.end; ++j) {
+            if (!find_mean(j, mean.data()) || (spherical && !normalize(mean))) continue;
+            T* const center = centers[j];
+            for (Index f = 0; f < d; ++f) {
+                const T value = mean[f];
+                mean[f] = double{value} - center[f];
+                center[f] = value;
+            }
+            // A shift too small to square still counts as one.
+            if (simd::typed<double>().extent(mean.data(), d).largest == 0) continue;
+            shift += std::max(simd::typed<double>().squared_norm(mean.data(), d), 1e-320);
+        }
+        return shift;
+    });
+}
+
+/// Calls `step(steps left after it)` until the shift that it returns is small enough, and counts the calls.
+template <class Step>
+Index iterate(const LloydOptions& options, double mean_variance, const Context& context, Step step) {
+    const double threshold = options.tolerance * mean_variance;
+    Index iterations = 0;
+    for (double shift = INFINITY; shift > threshold && iterations < options.max_iterations; context.advance())
+        shift = step(options.max_iterations - ++iterations);
+    return iterations;
+}
+
 template <class T>
 class Lloyd {
   public:
@@ -35,13 +68,12 @@ class Lloyd {
         context_.begin("iterating", options_.max_iterations);
         tracker_.update(options_.max_iterations);
         ClusterSums<T> sums(points_, weights_, Range{0, points_.size()}, labels_, centers_.rows, context_);
-        const double threshold = options_.tolerance > 0 ? options_.tolerance * sums.mean_variance() : 0;
-        Index iterations = 0;
-        for (double shift = INFINITY; shift > threshold && iterations < options_.max_iterations; context_.advance()) {
-            shift = step(sums);
-            ++iterations;
-            if (shift > 0) sums.apply(tracker_.update(options_.max_iterations - iterations));
-        }
+        const double variance = options_.tolerance > 0 ? sums.mean_variance() : 0;
+        const Index iterations = iterate(options_, variance, context_, [&](Index steps_left) {
+            const double shift = step(sums);
+            if (shift > 0) sums.apply(tracker_.update(steps_left));
+            return shift;
+        });
         return {squared_error(), iterations, centers_.rows - std::ranges::count(counts(sums), 0)};
     }
 
@@ -76,25 +108,10 @@ class Lloyd {
     }
 
     double move_centers(ClusterSums<T>& sums) {
-        const Index d = centers_.columns;
-        return parallel_sum(context_, centers_.rows, grain_for(4 * d + 30), [&](Range range) {
-            std::vector<double> mean(d);
-            double shift = 0;
-            for (Index j = range.begin; j < range.end; ++j) {
-                if (!sums.take_change(j) || sums.count(j) == 0) continue;
-                sums.mean(j, mean.data());
-                if (options_.spherical && !normalize(mean)) continue;
-                T* const center = centers_[j];
-                for (Index f = 0; f < d; ++f) {
-                    const T value = mean[f];
-                    mean[f] = double{value} - center[f];
-                    center[f] = value;
-                }
-                // A shift too small to square still counts as one.
-                if (simd::typed<double>().extent(mean.data(), d).largest == 0) continue;
-                shift += std::max(simd::typed<double>().squared_norm(mean.data(), d), 1e-320);
-            }
-            return shift;
+        return move_to_means(centers_, options_.spherical, context_, [&](Index j, double* mean) {
+            if (!sums.take_change(j) || sums.count(j) == 0) return false;
+            sums.mean(j, mean);
+            return true;
         });
     }
 
@@ -128,6 +145,21 @@ LloydResult lloyd(const Points<T>& points, Weights weights, const LloydOptions& 
 }
 
 template <class T>
+Index lloyd_on_means(const FindMeans& find_means, double mean_variance, const LloydOptions& options, Matrix<T> centers,
+                     const Context& context) {
+    const Index d = centers.columns;
+    Buffer<double> means(centers.rows * d);
+    context.begin("iterating", options.max_iterations);
+    return iterate(options, mean_variance, context, [&](Index) {
+        find_means(means.data());
+        return move_to_means(centers, options.spherical, context, [&](Index j, double* mean) {
+            std::copy_n(&means[j * d], d, mean);
+            return !std::isnan(*mean);
+        });
+    });
+}
+
+template <class T>
 double minibatch_step(const Points<T>& points, Weights weights, Selection rows, bool spherical, Matrix<double> centers,
                       double* counts, const Context& context) {
     const Index k = centers.rows, d = centers.columns;
@@ -154,6 +186,7 @@ double minibatch_step(const Points<T>& points, Weights weights, Selection rows, 
 
 #define INSTANTIATE(T)                                                                                          \
     template LloydResult lloyd(const Points<T>&, Weights, const LloydOptions&, Matrix<T>, Id*, const Context&); \
+    template Index lloyd_on_means(const FindMeans&, double, const LloydOptions&, Matrix<T>, const Context&);    \
     template double minibatch_step(const Points<T>&, Weights, Selection, bool, Matrix<double>, double*, const Context&);
 INSTANTIATE(float)
 INSTANTIATE(double)

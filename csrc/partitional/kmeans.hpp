@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "assign/points.hpp"
 
 namespace clusterkit {
@@ -20,6 +22,14 @@ struct LloydResult {
 template <class T>
 LloydResult lloyd(const Points<T>& points, Weights weights, const LloydOptions& options, Matrix<T> centers, Id* labels,
                   const Context& context);
+
+/// Writes the mean of the rows that are now nearest to each centre, or NaN for a centre that must stay.
+using FindMeans = std::function<void(double* means)>;
+
+/// The same steps and the same stop, for rows that are held elsewhere. Returns the number of steps.
+template <class T>
+Index lloyd_on_means(const FindMeans& find_means, double mean_variance, const LloydOptions& options, Matrix<T> centers,
+                     const Context& context);
 
 /// One step of mini-batch k-means (Sculley, 2010) on the chosen rows: each centre becomes the mean of all the rows it
 /// has ever won, whose weight `counts` holds. Returns the rows' squared error before the step.
