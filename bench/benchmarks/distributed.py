@@ -58,7 +58,7 @@ def _module(library: str) -> Any:
 
 
 class DistributedKMeans(_OnCluster):
-    """Twenty steps from the same centres or, with "seeded", a default fit. The result is the inertia."""
+    """Twenty steps from the same centres or, with "seeded", a default fit. The result is the squared error."""
 
     params = (
         cases(
@@ -75,11 +75,12 @@ class DistributedKMeans(_OnCluster):
         self.start()
         rows = self.scatter(X, option(case, "parts"))
         estimator(2, init=X[:2].copy(), max_iter=1).fit(rows)  # The workers import the library.
-        steps = 2 if SMOKE else 20
-        params = {"random_state": 0} if "seeded" in case else {"max_iter": steps, "tol": 0}
-        self.call = lambda: (
-            estimator(k, **params, **({} if "seeded" in case else {"init": X[:k].copy()})).fit(rows).inertia_
-        )
+        steps = {"init": X[:k].copy(), "max_iter": 2 if SMOKE else 20, "tol": 0}
+        self.X, model = X, estimator(k, **({"random_state": 0} if "seeded" in case else steps))
+        self.call = lambda: model.fit(rows).cluster_centers_
+
+    def track_result(self, *_: Any) -> float:
+        return float(np.square(clusterkit.assign(self.X, self.call())[1], dtype=np.float64).sum())
 
 
 class KMeansBeyondMemory(_OnCluster):

@@ -4,7 +4,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -79,19 +79,23 @@ class Partitions:
     def map(self, task: Callable[[Block, native.Run], Result], places: Iterable[int] | None = None) -> list[Result]:
         """The results for some partitions; by default those that have rows."""
         places = self.filled if places is None else list(places)
+        if not places:
+            return []
         graph, keys = self.blocks()
         groups, name = self._groups(places), new_name("pass")
         for number, group in enumerate(groups):
             needed = (TaskRef(keys[place]) for place in group)
             graph[name, number] = Task((name, number), _visit, task, self.n_jobs, *needed)
-        found = self.client.get(graph, [(name, number) for number in range(len(groups))]) if groups else []
+        # The last pass is released only now: Dask would hold this message back for 10 ms after that one.
+        self._last_pass = self.client.get(graph, [(name, number) for number in range(len(groups))], sync=False)
+        found = self.client.gather(self._last_pass)
         results = {place: each for pair in zip(groups, found, strict=True) for place, each in zip(*pair, strict=True)}
         for place in places:
             if isinstance(results[place], Exception):
                 raise results[place]
         return [results[place] for place in places]
 
-    def fold(self, task: Callable[[Result, Block, native.Run], Result], state: Result) -> Iterable[Any]:
+    def fold(self, task: Callable[[Result, Block, native.Run], Result], state: Result) -> Iterator[Any]:
         """Hand a state from each partition to the next. Yields a future of it after each."""
         graph, keys = self.blocks()
         last: Any = state

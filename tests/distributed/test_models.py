@@ -121,6 +121,13 @@ def test_large_rows_are_streamed_to_the_same_bits(monkeypatch):
     assert_array_equal(clone(kept).fit(rows).cluster_centers_, kept.cluster_centers_)
 
 
+def test_labels_hold_no_rows_on_the_workers(client):
+    gc.collect()
+    model = distributed.KMeans(3, init=X[:3]).fit(ROWS)
+    assert not client.futures
+    assert finds_blobs(model.labels_.compute(scheduler="synchronous"))
+
+
 def test_a_task_takes_its_workers_threads(client):
     assert client.submit(task_threads, 8).result() == 1
 
