@@ -124,6 +124,7 @@ def test_large_rows_are_streamed_to_the_same_bits(monkeypatch):
 def test_labels_hold_no_rows_on_the_workers(client):
     gc.collect()
     model = distributed.KMeans(3, init=X[:3]).fit(ROWS)
+    client.nthreads()  # Futures are released on the event loop, which has to catch up.
     assert not client.futures
     assert finds_blobs(model.labels_.compute(scheduler="synchronous"))
 
