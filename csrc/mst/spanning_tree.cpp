@@ -61,11 +61,12 @@ template <class T>
 std::vector<Edge> spanning_tree(const SearchIndex<T>& index, MstAlgorithm algorithm, const Reachability& reachability,
                                 double* core_distances, const Context& context) {
     const Index n = index.size();
-    const auto [min_samples, weights, alpha] = reachability;
+    const Index min_samples = reachability.min_samples;
+    const double alpha = reachability.alpha;
     NeighborLists<T> lists(n, min_samples <= 6 && index.tree().leaf_size() < kTile ? 8 : 16);
     const auto keep = [&](Id position, auto neighbor) { lists.set(position, neighbor); };
-    const Buffer<T> cores = core_keys(index, min_samples, weights, std::numeric_limits<T>::max(), lists.width, context,
-                                      keep, &lists.pruning);
+    const Buffer<T> cores = core_keys(index, min_samples, reachability.weights, std::numeric_limits<T>::max(),
+                                      lists.width, context, keep, &lists.pruning);
     // Stretching the cores, and shrinking every weight at the end, is the same as shrinking the distances.
     parallel_each(context, n, [&](Index position) {
         if (alpha != 1) cores[position] = index.stretch(cores[position], alpha);

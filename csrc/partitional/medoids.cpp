@@ -286,7 +286,7 @@ void swap_at_random(const Space<T>& space, const MedoidProblem& problem, const I
                                ? 0
                                : failures + 1;
             }
-            return failures < patience;
+            return hopeful();
         });
     }
 }

@@ -19,10 +19,10 @@ void within_groups(const Space<T>& space, const Grouping& rows, const Grouping& 
     const std::vector<Band> bands = cut_into_bands(rows, 256);
     PerWorker<LineScanner<T>> scanners(context, [&] { return LineScanner<T>(space, space.size(), context); });
     parallel_for(context, bands.size(), [&, add = simd::typed<T>().add_totals](Index task, int worker) {
-        const auto [group, places] = bands[task];
-        scanners[worker].scan(space, rows.all().part(places), targets[group], [&](Index i, Range run, const T* line) {
-            add(line, run.size(), 0, totals[places.begin + i]);
-        });
+        const Range places = bands[task].places;
+        scanners[worker].scan(
+            space, rows.all().part(places), targets[bands[task].group],
+            [&](Index i, Range run, const T* line) { add(line, run.size(), 0, totals[places.begin + i]); });
     });
 }
 
