@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := $(abspath $(VENV))/bin
 CXX_FILES = $(shell find csrc clusterkit/include -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
-.PHONY: demo test lint format bench bench-smoke build clean wheel test-wheel test-url test-clang test-aarch64
+.PHONY: demo test lint format bench bench-smoke build clean wheel test-wheel test-url test-clang test-aarch64 stress sanitize sweep
 
 demo: build $(VENV)/.demo
 	$(BIN)/python examples/photo_colors.py demo.png
@@ -29,6 +29,10 @@ BENCH ?= time_
 ASV = cd bench && export COLUMNS=160 && $(BIN)/asv machine --yes >/dev/null && $(BIN)/asv run --python=same --dry-run
 bench: build $(VENV)/.bench $(VENV)/.peers
 	$(ASV) --bench '$(BENCH)'
+
+# SWEEP goes to bench/sweep, as in `make sweep SWEEP="KMeans --against threads"`.
+sweep: build $(VENV)/.bench $(VENV)/.peers
+	cd bench && $(BIN)/python -m sweep $(SWEEP)
 
 bench-smoke: build $(VENV)/.bench
 	export CLUSTERKIT_BENCH_SMOKE=1 && $(ASV) --quick --show-stderr
@@ -59,6 +63,24 @@ ON = PYTHONSAFEPATH=1 PYTHONPATH="$(CURDIR)/build/$(1)/lib" $(BIN)/python
 test-clang: $(VENV)/.test
 	CC=clang CXX=clang++ $(call APART,clang)
 	$(call ON,clang) -m pytest -q $(TESTS)
+
+stress: build $(VENV)/.test
+	CLUSTERKIT_STRESS=1 $(BIN)/python -m pytest -q tests/robustness
+
+# Python itself is not instrumented, so the runtime is preloaded. Tests that cap or measure memory cannot run under it.
+SANITIZED = CPPFLAGS="$(2) -fno-sanitize-recover=all -g1" LDFLAGS="$(2)" CLUSTERKIT_OPTIMIZE=-O1 $(call APART,$(1))
+PRELOAD = LD_PRELOAD="$$($(CXX) -print-file-name=$(1)) $$($(CXX) -print-file-name=libstdc++.so)"
+sanitize: sanitize-address sanitize-thread
+sanitize-address: $(VENV)/.test
+	$(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -D_GLIBCXX_ASSERTIONS)
+	$(call PRELOAD,libasan.so) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		$(call ON,address) -m pytest -q --capture=sys -m "not memory" $(TESTS)
+sanitize-thread: $(VENV)/.test
+	$(call SANITIZED,thread,-fsanitize=thread)
+	$(call PRELOAD,libtsan.so) TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 CLUSTERKIT_NUM_THREADS=3 \
+		$(call ON,thread) -m pytest -q --capture=sys $(or $(TESTS),tests/kernels tests/evaluation tests/description/test_retrieval.py \
+		tests/conventions/test_estimators.py::test_a_clone_is_unfitted_and_fits_alike_on_any_number_of_threads \
+		tests/runtime/test_threads.py::test_calls_from_many_threads_at_once) -m "not memory"
 
 test-aarch64:
 	packaging/test_aarch64.sh $(or $(TESTS),tests/kernels)

@@ -10,8 +10,7 @@ from setuptools.command.build_ext import build_ext
 
 FLAGS = [
     "-std=c++20",
-    "-O3",
-    "-g0",
+    *os.environ.get("CLUSTERKIT_OPTIMIZE", "-O3 -g0").split(),
     "-pthread",
     "-fvisibility=hidden",
     "-fno-math-errno",

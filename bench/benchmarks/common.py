@@ -40,6 +40,10 @@ def make_data(case: str) -> Any:
         return load_sample_image("china.jpg").reshape(-1, 3)[:n].astype(dtype)
     if kind == "uniform":
         return random.random((n, d)).astype(dtype)
+    if kind == "heavy":
+        return random.standard_t(1.5, (n, d)).astype(dtype)
+    if kind == "repeats":  # A few of the distinct rows make up most of them.
+        return make_data(f"blobs {n}x{d} {dtype}")[(n // 10 * random.random(n) ** 3).astype(int)]
     if kind == "dna":
         return ["".join(random.choice(list("ACGT"), length)) for length in random.integers(d // 2, d * 3 // 2, n)]
     if kind == "names":  # Two made-up words, some far commoner than others.

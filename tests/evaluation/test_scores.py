@@ -89,6 +89,7 @@ def test_a_sample_is_scikit_learns_and_misses_no_cluster():
     assert ck.silhouette_score(X, labels, **options) == pytest.approx(ck.silhouette_score(X, labels), abs=0.03)
 
 
+@pytest.mark.memory
 def test_all_pairs_are_scored_in_linear_memory():
     grown = run_python("""
         import resource, numpy as np

@@ -170,6 +170,7 @@ def test_the_interpreter_exits_cleanly_while_a_daemon_thread_is_in_a_call():
 
 
 @linux_only
+@pytest.mark.memory
 def test_no_method_needs_the_matrix_or_the_neighbour_lists():
     # Here either would take over 9 GiB.
     code = """
