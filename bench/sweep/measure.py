@@ -22,27 +22,27 @@ def measure(prepare: Prepare, limit: float, clock: Callable[[], float] = time.pe
 
     def work() -> None:
         try:
-            call, times = prepare(), []
+            call, times, grown = prepare(), [], 0.0
             theirs.send(None)
             before = peak()
-            while len(times) < 2 or sum(times[1:]) < 0.02:
+            # The first few calls touch fresh memory, which can take longer than the work.
+            while len(times) < 2 or sum(times) < (0.3 if len(times) < 6 else 0.02 * (len(times) < 50)):
                 start = clock()
                 call()
                 times.append(clock() - start)
-                if len(times) == 1:
-                    theirs.send(Timing(times[0], grown := peak() - before))
+                grown = peak() - before if len(times) == 1 else grown
+                theirs.send(Timing(min(times), grown))
                 if times[0] > 0.5:
                     break
-            theirs.send(Timing(min(times), grown))
         except Exception as error:
             theirs.send(Timing(math.nan, note=f"{type(error).__name__}: {error}"[:70]))
 
     (worker := context.Process(target=work)).start()
     theirs.close()
-    timing = Timing(math.nan, note="the set-up was stopped")
+    timing, patience = Timing(math.nan, note="the set-up was stopped"), 5 * limit
     try:
-        while ours.poll(limit):
-            timing = ours.recv() or Timing(limit, note="stopped")
+        while ours.poll(patience):
+            timing, patience = ours.recv() or Timing(limit, note="stopped"), limit
     except EOFError:
         worker.join()
         timing = timing if worker.exitcode == 0 else Timing(math.nan, note=f"exit code {worker.exitcode}")

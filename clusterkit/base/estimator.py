@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 import clusterkit
 from clusterkit import _clusterkit_native as native
-from clusterkit.kernels.inputs import as_weights
+from clusterkit.kernels.inputs import as_weights, column_names
 from clusterkit.kernels.parameters import ParameterError, check_integer
 from clusterkit.kernels.pickling import check_version
 from clusterkit.kernels.runtime import running
@@ -93,10 +93,16 @@ class Estimator(BaseEstimator):
             for name in ("n_features_in_", "feature_names_in_") if remember else ():
                 self.__dict__.pop(name, None)
             return
-        if isinstance(X, np.ndarray) and not hasattr(self, "feature_names_in_"):
+        # scikit-learn's check takes longer than a small fit, so it is left the cases that need a message.
+        names, known = column_names(X), getattr(self, "feature_names_in_", None)
+        if isinstance(X, np.ndarray) or (names and set(map(type, names)) == {str} and len(set(names)) == len(names)):
             if remember:
                 self.n_features_in_ = shape[1]
-            if shape[1] == getattr(self, "n_features_in_", None):
+                self.__dict__.pop("feature_names_in_", None)
+                if names:
+                    self.feature_names_in_ = np.array(names, object)
+                return
+            if shape[1] == getattr(self, "n_features_in_", None) and names == (None if known is None else list(known)):
                 return
         validate_data(
             self, X if hasattr(X, "shape") else np.broadcast_to(0, shape), reset=remember, skip_check_array=True

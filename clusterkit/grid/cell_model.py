@@ -25,7 +25,7 @@ class GridClusterer(WeightedClusterer):
     def _read_training(
         self, X: Data, sample_weight: ArrayLike | None, run: native.Run
     ) -> tuple[Floats, Doubles | None, Layout]:
-        values = as_unchecked_rows(X, "X")
+        values = as_unchecked_rows(X, "X", run)
         self._check_columns(X, values.shape, remember=True)
         weights = as_sample_weight(sample_weight, len(values))
         return values, weights, Layout(X, values, weights, self.range, run)

@@ -59,7 +59,7 @@ def grid_count(
         return GridCounts._make(small)
     with running(n_jobs, verbose) as run:
         X = as_array(X, "X")[:, None] if getattr(X, "ndim", 2) == 1 and not is_sparse(X) else X
-        values = as_unchecked_rows(X, "X", may_be_empty=True)
+        values = as_unchecked_rows(X, "X", run, may_be_empty=True)
         n, d = values.shape
         edges = choose_edges(bins, range, (n, d), lambda: column_bounds(X, values, run).astype(values.dtype))
         by_row = None if weights is None or n == 0 else as_weights(weights, "weights", n, may_be_zero=True)

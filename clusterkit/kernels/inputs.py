@@ -134,18 +134,18 @@ def check_unmasked(X: Data, name: str) -> None:
 
 def as_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> Rows:
     """Float32 stays float32 and all else becomes float64. Only what needs converting is copied."""
-    values = as_unchecked_rows(X, name, may_be_empty=may_be_empty)
+    values = as_unchecked_rows(X, name, run, may_be_empty=may_be_empty)
     return Rows(name, values, *check_finite(X, values, run, name))
 
 
-def as_unchecked_rows(X: Data, name: str, *, may_be_empty: bool = False) -> Floats:
+def as_unchecked_rows(X: Data, name: str, run: native.Run | None = None, *, may_be_empty: bool = False) -> Floats:
     """For a caller whose own pass would notice NaN and infinity, and who then calls `check_finite`."""
     if is_sparse(X):
         raise TypeError(f"{name} is a sparse matrix, but dense rows are required: use {name}.toarray().")
     array = as_array(X, name)
     values = as_floats(array, X, name) if array.ndim == 1 else array  # A list of words is named as such.
     check_shape(array.shape, name, may_be_empty)
-    return as_floats(values, X, name)
+    return as_floats(values, X, name, run)
 
 
 def check_finite(X: Data, values: Floats, run: native.Run, name: str = "X") -> tuple[float, float]:
@@ -213,12 +213,22 @@ def as_array(X: Data, name: str) -> NDArray[Any]:
         )
     check_eager(X, name)
     if hasattr(X, "columns"):
+        if (numbers := _plain_numbers(X)) is not None:
+            return numbers
         _check_numeric_columns(X, name)
     check_unmasked(X, name)
     try:
         return np.asarray(X)
     except ValueError as error:
         raise ValueError(f"{name} must have rows of equal length: {error}") from None
+
+
+def _plain_numbers(frame: Data) -> NDArray[Any] | None:
+    """The values of a pandas or Polars frame whose dtypes leave no doubt. A closer look costs half a millisecond."""
+    library = type(frame).__module__.partition(".")[0]
+    if library == "pandas" and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes.tolist()):
+        return frame.to_numpy()
+    return np.asarray(frame) if library == "polars" and all(kind.is_numeric() for kind in frame.dtypes) else None
 
 
 def _check_numeric_columns(X: Data, name: str) -> None:
@@ -245,7 +255,7 @@ def check_shape(shape: tuple[int, ...], name: str, may_be_empty: bool = False) -
         raise ValueError(f"{name} has shape {shape}, but the limit is {MOST_IDS:,} rows and as many columns.")
 
 
-def as_floats(array: NDArray[Any], X: Data, name: str) -> Floats:
+def as_floats(array: NDArray[Any], X: Data, name: str, run: native.Run | None = None) -> Floats:
     kind = array.dtype.kind
     if kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {array.dtype}.")
@@ -258,6 +268,8 @@ def as_floats(array: NDArray[Any], X: Data, name: str) -> Floats:
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
     check_memory(array.size * np.dtype(dtype).itemsize, f"Converting {name} to {dtype.__name__}", "Pass fewer rows.")
+    if run and array.dtype == dtype and array.ndim == 2 and array.flags.f_contiguous and array.flags.aligned:
+        return native.transpose(array.T, run)  # As frames lie.
     try:
         with np.errstate(over="ignore"):
             return array.astype(dtype, order="C")

@@ -22,6 +22,14 @@ void bind_rows(py::module_& module) {
         require(as_matrix(a).columns == as_matrix(b).columns, "the rows differ in width");
         return typical_gap(as_matrix(a), as_matrix(b));
     });
+    module.def("transpose", [](const Array<T>& array, const Run& run) {
+        const Matrix<const T> columns = as_matrix(array);
+        const Result<T> out({columns.columns, columns.rows});
+        without_gil(run, [&](const Context& context) {
+            transpose(columns, {out.data, columns.columns, columns.rows}, context);
+        });
+        return out.array;
+    });
     module.def("inverse_norms", [](const Array<T>& array, const Run& run) {
         const Matrix<const T> rows = as_matrix(array);
         Array<double> scales(rows.rows);

@@ -51,6 +51,27 @@ double typical_gap(Matrix<const T> a, Matrix<const T> b) {
     return gaps[gaps.size() / 2];
 }
 
+template <class T>
+void transpose(Matrix<const T> columns, Matrix<T> out, const Context& context) {
+    constexpr Index kHeight = 256, kWidth = 8;
+    parallel_ranges(context, out.rows, round_up(grain_for(out.columns), kHeight), [=](Range rows, int) {
+        for (Index top = rows.begin; top < rows.end; top += kHeight) {
+            const Index bottom = std::min(rows.end, top + kHeight);
+            Index f = 0;
+            for (; f + kWidth <= out.columns; f += kWidth) {
+                for (Index i = top; i < bottom; ++i) {
+                    for (Index j = f; j < f + kWidth; ++j) out[i][j] = columns[j][i];
+                }
+            }
+            for (; f < out.columns; ++f) {
+                for (Index i = top; i < bottom; ++i) out[i][f] = columns[f][i];
+            }
+        }
+    });
+}
+
+template void transpose(Matrix<const float>, Matrix<float>, const Context&);
+template void transpose(Matrix<const double>, Matrix<double>, const Context&);
 template double typical_gap(Matrix<const float>, Matrix<const float>);
 template double typical_gap(Matrix<const double>, Matrix<const double>);
 

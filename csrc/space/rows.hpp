@@ -22,6 +22,10 @@ constexpr double kSmallestSquarable = sizeof(T) == 4 ? 1e-12 : 1e-140;
 template <class T>
 double typical_gap(Matrix<const T> a, Matrix<const T> b);
 
+/// out[i][f] = columns[f][i], a block at a time so that both sides stay in the cache.
+template <class T>
+void transpose(Matrix<const T> columns, Matrix<T> out, const Context& context);
+
 /// 1 / |row|, without overflow or underflow on the way; infinite for a row of zeros.
 template <class T>
 double inverse_norm(const T* row, Index d);
