@@ -1,7 +1,7 @@
 """DBSCAN (Ester, Kriegel, Sander and Xu, 1996)."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,9 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.base.distance_based import check_search_options
 from clusterkit.base.estimator import WeightedClusterer, as_sample_weight
 from clusterkit.density.anchored import AnchoredClusterer
+from clusterkit.kernels.inputs import Rows
 from clusterkit.kernels.parameters import check_choice, check_integer, check_real
-from clusterkit.kernels.types import Data, Indices, MetricLike
+from clusterkit.kernels.types import Data, Floats, Indices, MetricLike
 
 
 class DBSCAN(AnchoredClusterer, WeightedClusterer):
@@ -82,9 +83,12 @@ class DBSCAN(AnchoredClusterer, WeightedClusterer):
             min_samples = self._check_parameters()
             corpus = self._read_training(X, run, self.p)
             weights = as_sample_weight(sample_weight, len(corpus))
-            self.labels_, is_core = native.dbscan(
-                corpus.index(run), self._eps, min_samples, weights, self._nearest, run
-            )
+            searched, places = corpus, cast(Any, slice(None))
+            if weights is None and isinstance(corpus.items, Rows) and _repeats_often(corpus.items.values, run):
+                firsts, places = native.group_equal_rows(corpus.items.values, run)
+                searched, weights = corpus.holding(corpus.items.take(firsts)), np.bincount(places).astype(float)
+            found = native.dbscan(searched.index(run), self._eps, min_samples, weights, self._nearest, run)
+            self.labels_, is_core = (each[places] for each in found)
             self.core_sample_indices_ = np.flatnonzero(is_core)
             self._keep(corpus)
         return self
@@ -111,3 +115,11 @@ class DBSCAN(AnchoredClusterer, WeightedClusterer):
         tags = np.full(len(self.labels_), -1)
         tags[self.core_sample_indices_] = self.labels_[self.core_sample_indices_]
         return tags
+
+
+def _repeats_often(rows: Floats, run: native.Run) -> bool:
+    """Whether it pays to search only the distinct rows. A sample shows far fewer repeats than there are."""
+    if len(rows) < 4096:
+        return False
+    sample = np.ascontiguousarray(rows[:: len(rows) // 1024])
+    return len(native.group_equal_rows(sample, run)[0]) < 0.95 * len(sample)

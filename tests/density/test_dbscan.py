@@ -162,3 +162,12 @@ def test_edits_among_many_repeats():
     model = IncrementalDBSCAN(0.01, min_samples=3990).fit(rows)
     assert_equals_batch(model.remove(rows[:500]), rows[500:])
     assert_equals_batch(model.partial_fit(rows[:500]).remove(slice(2)), np.r_[rows[502:], rows[:500]])
+
+
+@pytest.mark.parametrize("border", ["first", "nearest"])
+def test_rows_that_mostly_repeat_get_the_labels_of_a_full_search(border):
+    X = rng().random((3000, 2))[(3000 * rng(1).random(9000) ** 2).astype(int)]
+    model = DBSCAN(0.02, min_samples=20, border=border)
+    labels, cores = model.fit(X).labels_, model.core_sample_indices_
+    assert_array_equal(cores, sklearn.cluster.DBSCAN(0.02, min_samples=20).fit(X).core_sample_indices_)
+    assert_array_equal(labels, model.fit(X, sample_weight=np.ones(9000)).labels_)
