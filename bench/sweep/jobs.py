@@ -3,6 +3,7 @@
 import functools
 import importlib
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ ROWS = [*SMALL, *MIDDLE, *WIDE]
 LINEAR = [*ROWS, "blobs 300000x7 f8"]
 SEARCH = [*ROWS, "blobs 100000x2 f8"]
 PAIRS = [case.replace("10000x", "3000x") for case in ROWS]
-OTHER_FORMS = ["blobs 100x7 f8 as=frame", "blobs 10000x20 f8 as=frame", "words 3000x20000 f8"]
+OTHER_FORMS = ["blobs 100x7 f8 as=frame", "blobs 3000x20 f8 as=frame", "words 3000x20000 f8"]
 NAMES = ["names 100x1 U", "names 3000x1 U"]
 
 
@@ -118,8 +119,10 @@ def kernels() -> Iterator[Job]:
 
     for metric in "euclidean", "cosine", "cityblock":
         paths = ["scipy.spatial.distance.cdist", "sklearn.metrics.pairwise_distances"]
-        peers = {path: call(path, same, lambda X: X.copy(), metric=metric) for path in paths}
-        yield Job(f"cdist {metric}", PAIRS + OTHER_FORMS, call("clusterkit.cdist", same, same, metric=metric), peers)
+        peers = {path: call(path, same, copy, metric=metric) for path in paths}
+        yield Job(f"cdist {metric}", PAIRS + OTHER_FORMS, call("clusterkit.cdist", same, copy, metric=metric), peers)
+    peers = {"sklearn": call("sklearn.metrics.pairwise_distances")}
+    yield Job("cdist of itself", PAIRS, call("clusterkit.cdist", same, same), peers)
     yield Job("pdist", PAIRS, call("clusterkit.pdist"), {"scipy": call("scipy.spatial.distance.pdist")})
     for k in 2, 5000:
         peers = {

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dtrtri
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import Assignment, Kind, same_labels
@@ -210,7 +212,13 @@ def upper_factors(matrices: Doubles) -> NDArray[Any]:
 
 def whitening_factors(covariances: Doubles) -> Doubles:
     """The `upper_factors` of the inverses."""
-    return np.linalg.inv(np.linalg.cholesky(covariances, upper=True))
+    if (d := covariances.shape[-1]) < 32:
+        return np.linalg.inv(np.linalg.cholesky(covariances, upper=True))
+    # NumPy has no inverse for triangles, which takes an eighth of the work.
+    factors = [
+        dtrtri(cholesky(each.T, lower=True, check_finite=False), True)[0].T for each in covariances.reshape(-1, d, d)
+    ]
+    return np.reshape(factors, covariances.shape)
 
 
 def log_determinants(factors: Doubles) -> Any:

@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import counted
-from clusterkit.kernels.types import Doubles
+from clusterkit.kernels.types import Doubles, Indices
 
 _SHIFT = 1e-9
 
@@ -34,11 +34,7 @@ def embed(matrix: Any, count: int, tol: float, run: native.Run) -> Doubles:
     if not len(linked):
         return out
     inner, roots = matrix[linked][:, linked] if sparse or len(linked) < n else matrix, np.sqrt(degrees[linked])
-    parts = (
-        np.zeros(len(linked), int)
-        if not sparse and (inner[0, 1:] > 0).all()
-        else connected_components(csr_array(inner), directed=False)[1]
-    )
+    parts = connected_components(inner, directed=False)[1] if sparse else _dense_components(inner)
     known = np.zeros((len(linked), min(parts.max() + 1, count)))
     for column, part in zip(known.T, np.argsort(-np.bincount(parts), kind="stable"), strict=False):
         column[:] = np.where(parts == part, roots, 0) / np.linalg.norm(roots[parts == part])
@@ -47,6 +43,17 @@ def embed(matrix: Any, count: int, tol: float, run: native.Run) -> Doubles:
         known = np.c_[known, _next_vectors(normalized, known, wanted, tol, run)]
     out[linked, : known.shape[1]] = known / roots[:, None]
     return out
+
+
+def _dense_components(matrix: Doubles) -> Indices:
+    """Numbered by first vertex. The search reads each row at most once, and stops when all are placed."""
+    parts, count = np.full(len(matrix), -1), 0
+    while len(fresh := np.flatnonzero(parts < 0)[:1]):
+        while len(fresh):
+            parts[fresh] = count
+            fresh = np.flatnonzero((parts < 0) & matrix[fresh].any(axis=0)) if (parts < 0).any() else fresh[:0]
+        count += 1
+    return parts
 
 
 def _next_vectors(normalized: Any, known: Doubles, count: int, tol: float, run: native.Run) -> Doubles:

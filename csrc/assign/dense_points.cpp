@@ -22,6 +22,8 @@ class DensePoints final : public Points<T> {
         return scales_ ? Points<T>::dense_rows(rows, scratch) : rows_[rows.begin];
     }
 
+    const T* plain_rows() const override { return scales_ ? nullptr : rows_.data; }
+
     bool same_row(Index a, Index b) const override {
         const double left = scales_ ? scales_[a] : 1, right = scales_ ? scales_[b] : 1;
         return std::equal(rows_[a], rows_[a + 1], rows_[b], [=](T x, T y) { return T(x * left) == T(y * right); });

@@ -14,14 +14,21 @@ namespace clusterkit {
 template <class T>
 void nearest_centers(const Points<T>& points, Selection rows, Matrix<const T> centers, Id* labels, T* squares,
                      const Context& context) {
-    const Index k = centers.rows;
+    const Index k = centers.rows, d = centers.columns;
+    context.begin("assigning", rows.size());
+    if (const T* const plain = points.plain_rows(); plain && rows.is_range() && k <= simd::kFew) {
+        return parallel_ranges(context, rows.size(), round_up(grain_for(d + 8), kTile), [&](Range run, int) {
+            simd::typed<T>().nearest_of_few(plain + rows[run.begin] * d, run.size(), d, centers.data, k,
+                                            labels + run.begin, squares ? squares + run.begin : nullptr);
+            context.advance(run.size());
+        });
+    }
     const double reach = extent<T>({centers.data, centers[k]}, context).largest;
     const auto screen = points.screen(context.threads(), reach, default_precision(points.dimension()), context);
     screen->set_centers(centers);
     std::vector<Id> all(k);
     std::iota(all.begin(), all.end(), 0);
     PerWorker<TileSearch<T>> searches(context, [&] { return TileSearch<T>(k); });
-    context.begin("assigning", rows.size());
     const Index grain = kTile * grain_for(tile_cycles(points.row_length(), k + 64));
     parallel_ranges(context, rows.size(), grain, [&](Range range, int worker) {
         for (Index first = range.begin; first < range.end; first += kTile) {

@@ -54,6 +54,8 @@ class Points {
         for (Index i = rows.begin; i < rows.end; ++i) copy_row(i, scratch + (i - rows.begin) * dimension_);
         return scratch;
     }
+    /// All the rows, if they lie in memory as they are; else null.
+    virtual const T* plain_rows() const { return nullptr; }
     virtual bool same_row(Index a, Index b) const = 0;
 
     /// Writes the point from which to measure rows that lie near `row`: the row itself, or zero if they are sparse.

@@ -90,6 +90,49 @@ void pairs(const Measure<T>& measure, const T* const* a, const T* const* b, Inde
     });
 }
 
+template <int K, class T>
+void nearest_of(const T* rows, Index count, Index d, const T* centers, Index k, Id* labels, T* squares) {
+    constexpr int W = kLanes<T>;
+    const T* from[K];
+    for (int j = 0; j < K; ++j) from[j] = centers + min<Index>(j, k - 1) * d;
+    for (Index i = 0; i < count; i += W) {
+        const int lanes = min<Index>(count - i, W);
+        const auto read = [&](int lane, Index f, int size) __attribute__((always_inline)) {
+            return load_up_to(rows + (i + min(lane, lanes - 1)) * d + f, size);
+        };
+        Vec<T> sums[K] = {};
+        for (Index first = 0; first < d; first += kRun) {
+            Squared<T> states[K];
+            for_columns<T>(first, min(d, first + kRun), read,
+                           [&](Index f, Vec<T> column) __attribute__((always_inline)) {
+                               CK_UNROLL
+                               for (int j = 0; j < K; ++j) states[j].add(column, splat(from[j][f]), Unweighted{}, 2);
+                           });
+            CK_UNROLL
+            for (int j = 0; j < K; ++j) sums[j] += states[j].sum;
+        }
+        Vec<T> best = sums[0], places{};
+        CK_UNROLL
+        for (int j = 1; j < K; ++j) places = sums[j] < best ? splat(T(j)) : places, best = min(sums[j], best);
+        const auto found = __builtin_convertvector(places, Vec<Id, W>);
+        if (lanes == W) {
+            store(labels + i, found);
+            if (squares) store(squares + i, best);
+        }
+        for (int lane = 0; lanes < W && lane < lanes; ++lane) {
+            labels[i + lane] = found[lane];
+            if (squares) squares[i + lane] = best[lane];
+        }
+    }
+}
+
+template <class T>
+void nearest_of_few(const T* rows, Index count, Index d, const T* centers, Index k, Id* labels, T* squares) {
+    (k <= 2   ? nearest_of<2, T>
+     : k <= 4 ? nearest_of<4, T>
+              : nearest_of<kFew, T>)(rows, count, d, centers, k, labels, squares);
+}
+
 /// How the two sides of a block lie in memory.
 enum class Layout {
     kRowsAndPanels,  ///< Plain rows, against panels that follow one another.

@@ -15,6 +15,9 @@ using TileMask = std::uint64_t;  ///< One bit for each row of a tile.
 /// Terms are summed in runs of this many columns, so that the rounding error hardly grows with the dimension.
 constexpr Index kRun = 512;
 
+/// Up to this many centres, measuring a row against them all costs less than sketching it.
+constexpr int kFew = 8;
+
 /// The length of a row's 16-bit code, and the least norm that a sketched row is taken to have.
 constexpr float kCodeNorm = 32000, kLeastNorm = 0x1p-40f;
 
@@ -158,6 +161,9 @@ struct TypedKernels {
     void (*cross)(const Measure<T>&, const T* const* rows, Index count, const T* panels, Index columns, T* const* out);
     /// out[i] = measure(a[i], b[i]), with the same bits as `cross` gives.
     void (*pairs)(const Measure<T>&, const T* const* a, const T* const* b, Index count, T* out);
+
+    /// For consecutive rows, the first nearest of at most kFew centres and, unless null, the same squared distance.
+    void (*nearest_of_few)(const T* rows, Index count, Index d, const T* centers, Index k, Id* labels, T* squares);
 
     Extent (*extent)(const T* values, Index count);
     /// Writes the least value of each of the d columns of some rows, and then the greatest of each.

@@ -26,6 +26,7 @@ constexpr TypedKernels<T> make_typed() {
         .pack = pack<T>,
         .cross = cross<T>,
         .pairs = pairs<T>,
+        .nearest_of_few = nearest_of_few<T>,
         .extent = extent<T>,
         .bound = bound<T>,
         .argmin = argmin<T>,

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "simd/kernels.hpp"
+#include "space/dense.hpp"
 
 namespace clusterkit {
 namespace {
@@ -31,6 +31,28 @@ struct Scratch {
     }
 };
 
+/// Works out each block above the diagonal, and copies it to its place below while it is in the cache.
+template <class T>
+void cdist_of_itself(const Space<T>& space, Matrix<T> out, const Context& context) {
+    const Index n = space.size(), side = std::min<Index>(space.batch_size(), 256), count = ceil_div(n, side);
+    PerWorker<Scratch<T>> scratch(context, [&] { return Scratch<T>{space.batch(), false}; });
+    context.begin("distances", count * (count + 1) / 2);
+    parallel_for(context, count, [&](Index task, int worker) {
+        const Index left = (task % 2 ? task / 2 : count - 1 - task / 2) * side;  // Long and short tasks in turn.
+        const Range columns{left, std::min(n, left + side)};
+        for (Index top = 0; top <= left; top += side) {
+            const Range rows{top, std::min(n, top + side)};
+            scratch[worker].block(space, rows, columns, [&](Index i) { return out[i] + left; });
+            for (Index first = top; top < left && first < rows.end; first += 16) {
+                for (Index j = left; j < columns.end; ++j) {
+                    for (Index i = first; i < std::min(first + 16, rows.end); ++i) out[j][i] = out[i][j];
+                }
+            }
+            context.advance(), context.check();
+        }
+    });
+}
+
 }  // namespace
 
 template <class T>
@@ -44,6 +66,8 @@ Index band_size(const Space<T>& space, Index rows, Index columns, const Context&
 template <class T>
 void cdist(const Space<T>& a, const Space<T>& b, Matrix<T> out, bool as_integers, const Context& context) {
     if (out.rows == 0 || out.columns == 0) return;
+    const auto* const dense = dynamic_cast<const DenseSpace<T>*>(&a);
+    if (&a == &b && dense && dense->cost() >= 100 && out.rows > 512) return cdist_of_itself(a, out, context);
     const Index width = std::min(b.size(), b.batch_size()), batches = ceil_div(b.size(), width);
     const Index height = band_size(b, a.size() * batches, width, context);
     PerWorker<Scratch<T>> scratch(context, [&] { return Scratch<T>{b.batch(), as_integers}; });

@@ -223,3 +223,10 @@ def test_a_matrix_too_big_for_memory_is_refused():
         cdist(X, X)
     with pytest.raises(MemoryError, match="GiB"):
         pdist(X)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "canberra", "braycurtis", "seuclidean", "gower"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_rows_against_themselves_give_what_a_copy_gives(metric, dtype):
+    X = rng().normal(size=(700, 210)).astype(dtype)
+    assert_array_equal(cdist(X, X, metric), cdist(X, X.copy(), metric))

@@ -71,17 +71,22 @@ def make_metric(metric: MetricLike, params: Mapping[str, Any]) -> Metric[Any]:
 def make_spaces(
     metric: MetricLike, params: Mapping[str, Any], run: native.Run, **data: Data
 ) -> tuple[list[native.Space], Plan]:
-    """Spaces of one or two named sets of data, under a metric fitted to them all."""
+    """Spaces of one or two named sets of data, under a metric fitted to them all. The same data share one."""
     made = make_metric(metric, params)
     if isinstance(made, Precomputed):
         raise ParameterError("This function works distances out, so metric cannot be 'precomputed'.")
-    if len(data) == 2 and not made.matches_columns:
-        first, second = data.values()
-        check_same_columns(column_names(first), column_names(second), " and ".join(data))
-    inputs = [made.read(X, name, run) for name, X in data.items()]
+    (name, first), (last_name, last) = next(iter(data.items())), next(reversed(data.items()))
+    if last is not first and not made.matches_columns:
+        check_same_columns(column_names(first), column_names(last), " and ".join(data))
+    inputs = [made.read(first, name, run)] * len(data)
+    if last is not first:
+        inputs[-1] = made.read(last, last_name, run)
     made.fit(*inputs, run=run)
     plan = made.plan(*inputs)
-    return [made.space(items, plan, run) for items in inputs], plan
+    spaces = [made.space(inputs[0], plan, run)] * len(data)
+    if last is not first:
+        spaces[-1] = made.space(inputs[-1], plan, run)
+    return spaces, plan
 
 
 def is_euclidean(metric: MetricLike, params: Mapping[str, Any]) -> bool:
