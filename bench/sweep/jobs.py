@@ -177,7 +177,8 @@ def rivals() -> Iterator[Job]:
     matrix = find("sklearn.metrics.pairwise_distances")
     peers = {"kmedoids": lambda X: lambda: find("kmedoids.fasterpam")(matrix(X).T, 8, random_state=0)}
     yield Job("KMedoids fit", PAIRS, method("clusterkit.KMedoids", "fit"), peers)
-    yield Job("Genie fit", SEARCH, method("clusterkit.Genie", "fit"), {"genieclust": method("genieclust.Genie", "fit")})
+    peers = {"genieclust": lambda X: lambda: find("genieclust.Genie")().fit(X)}  # A model would reuse its tree.
+    yield Job("Genie fit", SEARCH, method("clusterkit.Genie", "fit"), peers)
     peers = {"skfuzzy": call("skfuzzy.cmeans", np.transpose, c=8, m=2, error=0, maxiter=10, seed=0)}
     yield Job("FuzzyCMeans fit", LINEAR, method("clusterkit.FuzzyCMeans", "fit", max_iter=10, tol=0), peers)
     peers = {"ckmeans": call("ckmeans.ckmeans", np.ravel, lambda X: 8)}

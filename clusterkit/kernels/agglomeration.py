@@ -69,9 +69,14 @@ def _merge(
 ) -> tuple[Indices, Doubles]:
     if method == "single":
         return span(corpus, run, min_samples=min_samples)
-    kind, space = native.Linkage[method.upper()], corpus.space(run)
-    if method in WITH_CENTERS and isinstance(corpus.items, Rows):
-        return native.link_centers(centered(corpus.items.values), weights, kind, run)
+    kind = native.Linkage[method.upper()]
+    if method in WITH_CENTERS and isinstance(rows := corpus.items, Rows):
+        corpus.metric.plan(rows)  # It refuses rows that are out of range.
+        # Centroid and median linkage ask for one nearest centre at a time, which in many dimensions reads every row.
+        if len(corpus) > (500 if method == "ward" else min(max(128 * rows.shape[1], 500), 8192)):
+            return native.link_centers(centered(rows.values), weights, kind, run)
+        corpus = corpus.holding(rows.astype(np.float64))
+    space = corpus.space(run)
     if method in WITH_CENTERS and isinstance(corpus.items, Distances):
         given = corpus.items.matrix.data if is_sparse(corpus.items.matrix) else corpus.items.matrix
         largest = native.extent(given, run)[0] if corpus.items.complete else given.max(initial=0, where=given < np.inf)

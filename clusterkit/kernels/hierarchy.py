@@ -34,9 +34,9 @@ def linkage(
     X : array-like of shape (n, d) or (n * (n - 1) // 2,)
         Rows, or condensed distances. A square matrix is read as distances only under "precomputed".
     method : {"single", "complete", "average", "weighted", "centroid", "median", "ward"}
-        SciPy's. The last three need Euclidean distances, which given ones are taken to be; on dense rows they use
-        linear memory, as single linkage always does. Among equally close pairs the choice is fixed, but depends on row
-        order.
+        SciPy's. The last three need Euclidean distances, which given ones are taken to be; on many dense rows they
+        use linear memory, as single linkage always does. Among equally close pairs the choice is fixed, but depends on
+        row order.
     metric, min_samples, n_jobs, verbose, **params
         As for `minimum_spanning_tree`.
 

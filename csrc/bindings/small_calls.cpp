@@ -190,19 +190,22 @@ void bind_small_trees(py::module_& module) {
         });
     bind_shortcut<Arg, Arg>(
         module, "small_linkage", []<class T>(Matrix<const T> rows, Arg method, Arg name) -> py::object {
-            constexpr Linkage kMethods[] = {Linkage::kComplete, Linkage::kAverage, Linkage::kWeighted};
-            const int metric = find_metric(name),
-                      place = find_name(method, {"complete", "average", "weighted", "single"});
+            constexpr Linkage kMethods[] = {Linkage::kComplete, Linkage::kAverage,  Linkage::kWeighted,
+                                            Linkage::kWard,     Linkage::kCentroid, Linkage::kMedian};
+            const int metric = find_metric(name), place = find_name(method, {"complete", "average", "weighted", "ward",
+                                                                             "centroid", "median", "single"});
             const Index n = rows.rows;
+            const bool single = place == std::ssize(kMethods);
+            if (place >= 3 && !single && (metric != CK_EUCLIDEAN || sizeof(T) < sizeof(double))) return py::none();
             // Square rows may be distances by mistake, which the long way points out.
             if (metric < 0 || place < 0 || n == rows.columns || !is_small(0.5 * n * n, rows.columns)) return py::none();
             const Result<double> matrix({n - 1, Index{4}});
             released([&](const Context& context) {
                 const PlainRows<T> read(rows, metric, nullptr, context);
-                merge_along(place == 3 ? span<T>(read.space(), 1, context)
-                                       : link_in_matrix<T>(read.space(), single_items(n), {}, nullptr, kMethods[place],
-                                                           context),
-                            {reinterpret_cast<Merge*>(matrix.data), std::size_t(n - 1)});
+                merge_along(
+                    single ? span<T>(read.space(), 1, context)
+                           : link_in_matrix<T>(read.space(), single_items(n), {}, nullptr, kMethods[place], context),
+                    {reinterpret_cast<Merge*>(matrix.data), std::size_t(n - 1)});
             });
             return matrix.array;
         });

@@ -19,7 +19,8 @@ class DenseIndex final : public SearchIndex<T> {
           measure(space.measure()),
           boxes_(this->tree().node_count() * 2 * d) {
         if (measure.formula == Formula::kSquared) measure.root = false, measure.divisor = 1;
-        if (space.euclidean() && default_precision(d) == Precision::kInt16) {
+        // Among a few leaves, a search would confirm most of the pairs anyway.
+        if (space.size() > 3 * kTile && space.euclidean() && default_precision(d) == Precision::kInt16) {
             const T* sample[27];
             for (Index i = 0; i < 27; ++i) sample[i] = space.rows()[middle_sample(i, space.size())];
             sketcher.emplace(robust_middle(sample, d), space.magnitude(), Precision::kInt16);

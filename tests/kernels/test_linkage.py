@@ -48,6 +48,12 @@ def test_each_merge_is_a_closest_pair(method):
         replay(linkage(pdist(X), method, n_jobs=threads), cdist(X, X), method)
 
 
+@pytest.mark.parametrize("method", METHODS[3:])
+def test_each_merge_is_a_closest_pair_without_a_matrix(method):
+    for _, X, threads in awkward_cases(7, (520, 660), (1, 2, 4)):
+        replay(linkage(X.astype(float), method, n_jobs=threads), cdist(X.astype(float), X), method)
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
     "X",

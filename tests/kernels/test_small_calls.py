@@ -29,6 +29,7 @@ CALLS = {
     "linkage": lambda X, Q, metric: [
         ck.linkage(X, way, metric) for way in ("single", "complete", "average", "weighted")
     ],
+    "centres": lambda X, Q, metric: [ck.linkage(X, way, metric) for way in ("ward", "centroid", "median")],
     "grid": lambda X, Q, metric: (ck.grid_count(X, 7), ck.grid_count(X, 3, [(-1, 2.5)] * X.shape[1])),
 }
 
