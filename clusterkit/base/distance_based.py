@@ -13,7 +13,7 @@ from clusterkit.kernels.inputs import check_has_rows, check_same_columns, column
 from clusterkit.kernels.metrics.gower import Gower
 from clusterkit.kernels.metrics.metric import Items
 from clusterkit.kernels.neighbors import find_nearest
-from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer
+from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, is_word
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Floats, Indices, MetricLike
 
@@ -47,7 +47,7 @@ class DistanceEstimator(Estimator):
         """`p` is scikit-learn's, which only "minkowski" uses."""
         if not isinstance(self.metric_params, Mapping | None):
             raise ParameterError(f"metric_params must be a dict or None; got {self.metric_params!r}.")
-        power = {"p": p} if p is not None and self.metric == "minkowski" else {}
+        power = {"p": p} if p is not None and is_word(self.metric, "minkowski") else {}
         return power | dict(self.metric_params or {})
 
     def _read_training(self, X: Data, run: native.Run, p: float | None = None) -> Corpus:

@@ -28,4 +28,5 @@ def fence(rows: Floats, weights: Doubles | None, bounds: Doubles) -> Doubles:
             for side in (order, order[::-1])
         )
     margins = np.where(high > low, high / 2 - low / 2, np.inf)
-    return np.c_[np.maximum(bounds[:, 0], low - margins), np.minimum(bounds[:, 1], high + margins)]
+    with np.errstate(over="ignore"):  # A fence beyond float64 leaves the bound as it is.
+        return np.c_[np.maximum(bounds[:, 0], low - margins), np.minimum(bounds[:, 1], high + margins)]

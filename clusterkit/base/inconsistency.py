@@ -56,9 +56,10 @@ def find_inconsistent(
     # beyond[moment, end, edge] sums over the edges past that end, to one step farther in each round.
     beyond = np.zeros((3, 2, len(lengths)))
     for _ in range(depth):
-        through = own + beyond[:, ::-1]
-        before, beyond = beyond, np.stack([_others(ends, moment) for moment in through])
-        if np.array_equal(before[0], beyond[0]):
+        with np.errstate(over="ignore", invalid="ignore"):
+            through = own + beyond[:, ::-1]
+            before, beyond = beyond, np.stack([_others(ends, moment) for moment in through])
+        if np.array_equal(before[0], beyond[0]) or not np.isfinite(beyond[0]).all():
             break
     if not np.isfinite(beyond).all():
         raise ValueError(f"At depth={depth} there are too many walks to count in float64. Lower it.")

@@ -15,6 +15,7 @@ from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, check_same_colu
 from clusterkit.kernels.parameters import check_choice, check_integer
 from clusterkit.kernels.precision import SINGLE, result_dtype
 from clusterkit.kernels.runtime import check_memory
+from clusterkit.kernels.sparse import as_csr
 from clusterkit.kernels.types import Data, Doubles, Floats
 
 Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
@@ -62,7 +63,7 @@ class SeededClusterer(WeightedClusterer):
         return start
 
     def _read_start(self, centers: Any, k: int, d: int, run: native.Run) -> Rows:
-        start = as_rows(centers.toarray() if is_sparse(centers) else centers, "init", run)
+        start = as_rows(as_csr(centers, "init").toarray() if is_sparse(centers) else centers, "init", run)
         if start.shape != (k, d):
             raise ValueError(
                 f"The shape of the initial centers {start.shape} does not match the number of "

@@ -1,6 +1,6 @@
 """The bond energy algorithm (McCormick, Schweitzer and White, 1972), as Ozsu and Valduriez use it to split tables."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from clusterkit.base.alternation import counted
 from clusterkit.base.estimator import WeightedClusterer, as_sample_weight
 from clusterkit.kernels.inputs import column_names, read_rows
-from clusterkit.kernels.parameters import check_choice, check_integer
+from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer
 from clusterkit.kernels.runtime import check_memory
 from clusterkit.kernels.types import Data, Doubles, Indices
 
@@ -81,10 +81,12 @@ class BondEnergy(WeightedClusterer):
                     "X must not be negative and, if it is the affinity matrix, must be square and symmetric."
                 )
             usage = None if given else matrix.sign()
-            self.affinity_matrix_ = (matrix if usage is None else (usage.T * weights) @ usage).toarray()
+            self.affinity_matrix_ = matrix.toarray() if usage is None else _affinities(usage, weights)
             if self.affinity_matrix_.max() > 1e140:
                 raise ValueError("The affinities are so large that their bonds would overflow float64. Rescale them.")
             names, asked = column_names(X) or list(range(d)), () if self.keys is None else self.keys
+            if not isinstance(asked, Collection) or isinstance(asked, str):
+                raise ParameterError(f"keys must be a list of columns; got {asked!r}.")
             if unknown := [key for key in asked if key not in names and key not in range(d)]:
                 raise ValueError(f"keys names {unknown[0]!r}, which is no column of X.")
             keys = [names.index(key) if key in names else key for key in asked]
@@ -127,6 +129,13 @@ class BondEnergy(WeightedClusterer):
             plans[place:place] = plan(part[~side]), plan(part[side])
             self.split_scores_.append(score)
         return [part for _, part, _ in plans]
+
+
+def _affinities(usage: csr_array, weights: Doubles) -> Doubles:
+    """A block of attributes at a time, since Ctrl-C cannot stop one of SciPy's products."""
+    users, d = (usage.T * weights).tocsr(), usage.shape[1]
+    step = max(int(2**24 * d / (np.square(np.diff(usage.indptr), dtype=float).sum() + d * d)), 1)
+    return np.concatenate([(users[first : first + step] @ usage).toarray() for first in range(0, d, step)])
 
 
 def _arrange(affinities: Doubles, run: Any) -> tuple[Indices, float]:

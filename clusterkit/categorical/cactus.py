@@ -140,5 +140,6 @@ class CACTUS(ValueModel):
             rows = (
                 np.flatnonzero(allowed.take(codes[column])) if rows is None else rows[allowed.take(codes[column, rows])]
             )
-        assert rows is not None
+        if rows is None:
+            raise ValueError("A fitted cluster has no values.")
         return rows[(codes[np.ix_(used, rows)] >= 0).any(axis=0)]

@@ -15,6 +15,7 @@ from clusterkit.kernels.distances import cdist
 from clusterkit.kernels.hierarchy import cut
 from clusterkit.kernels.parameters import ParameterError, check_integer, check_real
 from clusterkit.kernels.runtime import check_memory, running
+from clusterkit.kernels.sparse import as_csr
 from clusterkit.kernels.types import Data, Indices
 
 
@@ -124,6 +125,7 @@ class ROCK(ItemModel, Hierarchy):
         items, starts = self._sample
         width = max(rows.shape[1], items.max(initial=0) + 1)
         sample = csr_array((np.ones(len(items), np.float32), items, starts), shape=(len(starts) - 1, width))
+        sample = as_csr(sample, "The fitted sample")
         rows = csr_array((np.ones(rows.nnz, np.float32), rows.indices, rows.indptr), shape=(rows.shape[0], width))
         dense, step = width <= 2048, max(2**22 // sample.shape[0], 1)
         fitted = sample.toarray() if dense else sample

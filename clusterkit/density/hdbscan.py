@@ -14,7 +14,7 @@ from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.base.labels import split_by_label
 from clusterkit.density.anchored import AnchoredClusterer
 from clusterkit.kernels.corpus import Corpus
-from clusterkit.kernels.parameters import ParameterError, check_choice, check_flag, check_integer, check_real
+from clusterkit.kernels.parameters import ParameterError, check_choice, check_flag, check_integer, check_real, is_word
 from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 
 # The parameters that act after the tree is built.
@@ -117,7 +117,7 @@ class HDBSCAN(AnchoredClusterer, Hierarchy, WeightedClusterer):
             )
             self._alpha = check_real(self.alpha, "alpha", positive=True)
             check_search_options(self.algorithm, self.leaf_size)
-            if self.copy != "warn":
+            if not is_word(self.copy, "warn"):
                 check_flag(self.copy, "copy")
             corpus = self._read_training(X, run)
             weights = as_sample_weight(sample_weight, len(corpus))

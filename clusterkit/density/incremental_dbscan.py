@@ -11,7 +11,7 @@ from clusterkit.base.growing import GrowingIndex
 from clusterkit.kernels.corpus import Corpus, Search
 from clusterkit.kernels.metrics.metric import Items, Plan
 from clusterkit.kernels.neighbors import list_within
-from clusterkit.kernels.parameters import ParameterError, check_integer, check_real
+from clusterkit.kernels.parameters import ParameterError, check_integer, check_real, is_word
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Indices, MetricLike
 
@@ -179,7 +179,7 @@ class IncrementalDBSCAN(DistanceClusterer):
                 check_real(self.eps, "eps", positive=True, finite=False),
                 check_integer(self.min_samples, "min_samples"),
             )
-            if self.metric == "precomputed":
+            if is_word(self.metric, "precomputed"):
                 raise ParameterError("IncrementalDBSCAN measures new rows itself, so metric cannot be 'precomputed'.")
             corpus = self._read_training(X, run).own()
             self._live = _Live(corpus, eps, min_samples)

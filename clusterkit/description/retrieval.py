@@ -17,7 +17,7 @@ from clusterkit.kernels.inputs import Rows, as_rows
 from clusterkit.kernels.metrics.metric import Items, Plan
 from clusterkit.kernels.metrics.names import is_euclidean
 from clusterkit.kernels.neighbors import check_room_for_nearest, find_nearest
-from clusterkit.kernels.parameters import ParameterError, check_integer
+from clusterkit.kernels.parameters import ParameterError, check_integer, is_word
 from clusterkit.kernels.pickling import check_version
 from clusterkit.kernels.precision import in_dtype
 from clusterkit.kernels.runtime import running
@@ -64,7 +64,7 @@ class ClusterIndex:
         verbose: bool = False,
         **params: Any,
     ) -> None:
-        if metric == "precomputed":
+        if is_word(metric, "precomputed"):
             raise ParameterError("An index spares distances, so metric cannot be 'precomputed': use NeighborIndex.")
         if labels is not None and n_clusters is not None:
             raise ParameterError("Give labels or n_clusters, not both.")

@@ -27,6 +27,7 @@ from clusterkit.kernels.metrics.gower import Gower
 from clusterkit.kernels.metrics.names import is_euclidean
 from clusterkit.kernels.parameters import ParameterError
 from clusterkit.kernels.runtime import running
+from clusterkit.kernels.sparse import as_csr
 from clusterkit.kernels.tables import read_table
 from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 
@@ -125,7 +126,7 @@ class Trial:
     def take(self, chosen: Indices) -> Data:
         if self.metric == "precomputed":
             return self.corpus.items.take(chosen).matrix  # type: ignore[attr-defined]
-        return _safe_indexing(self.X.tocsr() if is_sparse(self.X) else self.X, chosen)
+        return _safe_indexing(as_csr(self.X, "X") if is_sparse(self.X) else self.X, chosen)
 
 
 def _is_flat(X: Data) -> bool:

@@ -29,7 +29,9 @@ def hopkins(X: Data, *, sample_size: int | None = None, random_state: Seed = Non
     n_jobs : int, optional
     """
     with running(n_jobs) as run:
-        rows = centered(as_rows(X, "X", run).values)
+        given = as_rows(X, "X", run)
+    # The statistic has no unit, so rows whose differences could overflow are scaled down.
+    rows = centered(given.values * 2.0**-600 if given.magnitude > 1e300 else given.values)
     n, low, high, random = len(rows), rows.min(axis=0), rows.max(axis=0), as_random_state(random_state)
     m = max(n // 10, 1) if sample_size is None else check_integer(sample_size, "sample_size", 1, n)
     if not (d := np.count_nonzero(high > low)):

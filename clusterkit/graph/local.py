@@ -10,6 +10,7 @@ from clusterkit.base.estimator import Seed, as_random_state
 from clusterkit.graph.reading import check_undirected
 from clusterkit.kernels.inputs import as_array, is_networkx, is_sparse
 from clusterkit.kernels.parameters import check_integer
+from clusterkit.kernels.sparse import as_csr, read_line
 from clusterkit.kernels.types import Data
 
 
@@ -75,9 +76,9 @@ def _reader(graph: Data, vertex: Any) -> Callable[[Any], Any]:
         return weigh
     if callable(graph):
         return graph
-    matrix: Any = (
-        (graph if graph.format in ("csr", "csc") else graph.tocsr()) if is_sparse(graph) else as_array(graph, "graph")
-    )
+    matrix: Any = graph if is_sparse(graph) else as_array(graph, "graph")
+    if is_sparse(matrix) and matrix.format not in ("csr", "csc"):  # Those are read, and checked, a line at a time.
+        matrix = as_csr(matrix, "graph")
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"graph must be a square adjacency matrix; got shape {matrix.shape}.")
     check_integer(vertex, "vertex", 0, matrix.shape[0] - 1)
@@ -85,8 +86,8 @@ def _reader(graph: Data, vertex: Any) -> Callable[[Any], Any]:
     def line(row: int) -> dict[int, float]:
         if not is_sparse(matrix):
             return {int(other): matrix[row, other] for other in np.flatnonzero(matrix[row])}
-        entries, weights = slice(*matrix.indptr[row : row + 2]), dict[int, float]()
-        for other, weight in zip(matrix.indices[entries].tolist(), matrix.data[entries].tolist(), strict=True):
+        weights = dict[int, float]()
+        for other, weight in read_line(matrix, row, "graph"):
             weights[other] = weights.get(other, 0) + weight
         return weights
 
@@ -104,8 +105,11 @@ class _Lists(dict[Hashable, dict[Any, float]]):
         pairs = found.items() if isinstance(found, Mapping) else ((other, 1) for other in found)
         weights = {other: float(weight) for other, weight in pairs if weight != 0}
         for other, weight in weights.items():
-            if not 0 < weight < math.inf:
-                raise ValueError(f"Weights must be finite and not negative, but the edge {vertex, other} has {weight}.")
+            if not 0 < weight < 1e290:  # Their sums must stay finite.
+                raise ValueError(
+                    "Weights must be finite and not negative, and below 1e290, "
+                    f"but the edge {vertex, other} has {weight}."
+                )
             if other in self and not math.isclose(self[other].get(vertex, 0), weight, rel_tol=1e-5):
                 raise _directed(vertex, other)
         self.loops[vertex] = weights.pop(vertex, 0)

@@ -24,7 +24,7 @@ from clusterkit.graph.rounding import by_pivots, by_rotation, by_sweeps
 from clusterkit.kernels.distances import cdist
 from clusterkit.kernels.inputs import as_rows, is_networkx, is_sparse, read_rows
 from clusterkit.kernels.neighbors import NeighborIndex, knn
-from clusterkit.kernels.parameters import check_choice, check_integer, check_real
+from clusterkit.kernels.parameters import check_choice, check_integer, check_real, is_word
 from clusterkit.kernels.runtime import check_memory, running
 from clusterkit.kernels.types import Data, Doubles, Ids
 
@@ -107,7 +107,7 @@ class SpectralClustering(Clusterer):
             how = check_choice(self.assign_labels, "assign_labels", ("kmeans", "discretize", "cluster_qr", "sweep"))
             if self.eigen_solver is not None:
                 check_choice(self.eigen_solver, "eigen_solver", ("arpack", "lobpcg", "amg"))
-            tol = 1e-7 if self.eigen_tol == "auto" else max(check_real(self.eigen_tol, "eigen_tol"), 1e-11)
+            tol = 1e-7 if is_word(self.eigen_tol, "auto") else max(check_real(self.eigen_tol, "eigen_tol"), 1e-11)
             random, matrix = as_random_state(self.random_state), self._affinities(X, run)
             n = matrix.shape[0]
             k = None if how == "sweep" and self.n_clusters is None else check_n_clusters(self.n_clusters, n)

@@ -16,7 +16,7 @@ from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.kernels.agglomeration import WITH_CENTERS, agglomerate, centered, check_method
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.inputs import Rows, as_rows, as_sparse_rows, is_sparse
-from clusterkit.kernels.parameters import ParameterError, check_flag, check_real
+from clusterkit.kernels.parameters import ParameterError, check_flag, check_real, is_word
 from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 
 
@@ -84,7 +84,7 @@ class AgglomerativeClustering(DistanceClusterer, Hierarchy, WeightedClusterer):
             if self.distance_threshold is not None:
                 check_real(self.distance_threshold, "distance_threshold", finite=False)
             check_flag(self.compute_distances, "compute_distances")
-            check_flag(self.compute_full_tree == "auto" or self.compute_full_tree, "compute_full_tree")
+            check_flag(is_word(self.compute_full_tree, "auto") or self.compute_full_tree, "compute_full_tree")
             corpus = self._read_training(X, run)
             check_method(self.linkage, "linkage", self.metric, corpus.params)
             n = self.n_leaves_ = len(corpus)

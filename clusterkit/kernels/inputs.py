@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.parameters import MOST_IDS
 from clusterkit.kernels.runtime import check_memory
+from clusterkit.kernels.sparse import as_csr
 from clusterkit.kernels.types import Data, Doubles, Floats, Ids, Indices
 
 _FOR_TABLES = "Mixed tables need metric='gower' or KPrototypes, and strings a metric such as 'levenshtein'."
@@ -160,9 +161,7 @@ def check_finite(X: Data, values: Floats, run: native.Run, name: str = "X") -> t
 def as_sparse_rows(X: Data, name: str, run: native.Run, *, may_be_empty: bool = False) -> SparseRows:
     """Takes any SciPy format and either index width. Repeated entries add up, as in SciPy."""
     check_shape(X.shape, name, may_be_empty)
-    if X.format in ("csr", "csc"):
-        _check_compressed(X, name)
-    matrix = X.tocsr()
+    matrix = as_csr(X, name)
     # A matrix of our own is asked, because the user's caches its answer and may have changed since.
     matrix = type(matrix)((as_floats(matrix.data, X, name), matrix.indices, matrix.indptr), shape=matrix.shape)
     if not matrix.has_canonical_format:
@@ -281,17 +280,6 @@ def as_floats(array: NDArray[Any], X: Data, name: str, run: native.Run | None = 
                 kind_of_error = TypeError if isinstance(value, dict | list | set) else ValueError
                 raise kind_of_error(f"{name} has {value!r}, not a number, at {_cell(X, *place)}: {error}") from None
         raise
-
-
-def _check_compressed(X: Data, name: str) -> None:
-    lines, width = X.shape if X.format == "csr" else X.shape[::-1]
-    starts, indices = X.indptr, X.indices
-    if len(starts) != lines + 1 or starts[0] != 0 or (starts[1:] < starts[:-1]).any():
-        raise ValueError(f"{name} is a malformed sparse matrix: its indptr does not rise from 0 in {lines} steps.")
-    if not starts[-1] <= len(indices) == len(X.data):
-        raise ValueError(f"{name} is a malformed sparse matrix: its indptr, indices and data differ in length.")
-    if starts[-1] and not 0 <= indices[: starts[-1]].min() <= indices[: starts[-1]].max() < width:
-        raise ValueError(f"{name} is a malformed sparse matrix: an index is not between 0 and {width - 1}.")
 
 
 def _cell(X: Data, row: int, column: int | None = None) -> str:

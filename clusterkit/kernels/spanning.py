@@ -4,7 +4,7 @@ from typing import Any
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.corpus import Corpus
-from clusterkit.kernels.parameters import check_choice, check_integer
+from clusterkit.kernels.parameters import check_choice, check_integer, is_word
 from clusterkit.kernels.precision import in_dtype
 from clusterkit.kernels.runtime import check_memory, running
 from clusterkit.kernels.types import Data, Doubles, Floats, Indices, MetricLike
@@ -44,7 +44,7 @@ def minimum_spanning_tree(
         Rising.
     """
     if (
-        algorithm == "auto"
+        is_word(algorithm, "auto")
         and not params
         and (small := native.small_spanning_tree(X, min_samples, metric, n_jobs, verbose))
     ):

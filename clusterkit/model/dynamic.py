@@ -25,7 +25,7 @@ from clusterkit.base.estimator import (
 from clusterkit.base.members import Members, Problem, keep_members, meet_members
 from clusterkit.base.seeded import Init, SeededClusterer
 from clusterkit.kernels.inputs import Rows
-from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer
+from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, is_word
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
 from clusterkit.model.gaussians import Gaussians
@@ -184,7 +184,7 @@ class DynamicClustering(SeededClusterer, DistanceClusterer):
     def _fit_shapes(
         self, X: Data, sample_weight: Any, random: np.random.RandomState, run: native.Run
     ) -> Doubles | None:
-        if self.metric != "euclidean" or self.metric_params:
+        if not is_word(self.metric, "euclidean") or self._metric_options(None):
             raise ParameterError(
                 f"representation={self.representation!r} takes means, so metric must be 'euclidean'; got "
                 f"{self.metric!r}. 'medoid' and 'members' take any."

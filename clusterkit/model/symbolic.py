@@ -97,13 +97,13 @@ class SymbolicClustering(Hierarchy):
             check_shape(X.shape, "X")
             shape, columns = X.shape, [X[name].to_list() for name in names]
         else:
-            cells = X if isinstance(X, list | tuple) else np.asanyarray(X).tolist()
+            cells = X if isinstance(X, list | tuple) else _as_lists(np.asanyarray(X))
             if not len(cells) or not all(isinstance(row, list | tuple | np.ndarray) for row in cells):
                 check_shape((len(cells),) if len(cells) else np.shape(X), "X")
             if len({len(row) for row in cells}) > 1:
                 raise ValueError("X must have rows of equal length.")
             check_shape(shape := (len(cells), len(cells[0])), "X")
-            columns = [list(column) for column in zip(*cells, strict=True)]
+            columns = [[row[j] for row in cells] for j in range(shape[1])]
         self._check_columns(X if names else np.broadcast_to(0, shape), shape, remember=remember)
         if remember:
             self._keys = names or list(range(shape[1]))
@@ -194,3 +194,10 @@ def _set(cell: Any, row: int, key: Any) -> Any:
         raise TypeError(
             f"At row {row}, column {key!r} of X, each argument must be a string or a number: {error}"
         ) from None
+
+
+def _as_lists(array: NDArray[Any]) -> list[Any]:
+    """In blocks, so that Ctrl-C gets through."""
+    if array.ndim == 0:
+        check_shape((), "X")
+    return [row for first in range(0, len(array), 4096) for row in array[first : first + 4096].tolist()]

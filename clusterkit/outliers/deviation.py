@@ -116,7 +116,9 @@ class _Search:
     def polish(self, outlying: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Make the best single move, by its exact gain, while there is one."""
         outlying, data = outlying.copy(), self.sample.data
-        while True:
+        seen = set[int]()  # Rows that differ only in their last digits can make a move and its reverse both gain.
+        while (state := hash(tuple(np.flatnonzero(outlying).tolist()))) not in seen:
+            seen.add(state)
             center, scatter = self.rest(outlying)
             squares, inside, outside = self.squares(center), np.flatnonzero(~outlying), np.flatnonzero(outlying)
             leaving, joining = (
@@ -136,8 +138,9 @@ class _Search:
             moves += [(squares[a] * m / (m - 1) - self.variance, [a]) for a in leaving if len(outside) < self.most]
             gain, rows = max(moves, key=lambda move: move[0], default=(0, []))
             if gain <= 1e-12 * (scatter / m + self.variance):
-                return outlying
+                break
             outlying[rows] ^= True
+        return outlying
 
 
 def _least(values: Doubles, count: int) -> NDArray[np.integer]:

@@ -85,7 +85,7 @@ class GeneticClustering(CentroidModel):
         """Cluster dense or sparse rows. A weight of w counts a row's error w times."""
         with self._fitting() as run:
             self._check_parameters()
-            random, size = as_random_state(self.random_state), self.population_size
+            random, size = as_random_state(self.random_state), int(self.population_size)
             data, weights, given = self._read_rows(X, sample_weight, run)
             (weights, scale), k, data.run = scaled_weights(weights), self.n_clusters, run.quiet()
             check_memory(size * (8 * data.size + 12 * k * k), f"A population of {size:,}", "Lower population_size.")

@@ -134,7 +134,7 @@ class ISODATA(CentroidModel):
             near = radius_neighbors(centers, centers, closest, n_jobs=1).tocoo()
             for pair in np.argsort(near.data, kind="stable"):
                 a, b = near.row[pair], near.col[pair]
-                if near.data[pair] >= closest or merged.sum() >= 2 * self.max_merges:
+                if near.data[pair] >= closest or merged.sum() >= 2 * int(self.max_merges):
                     break
                 if a < b and not merged[a] and not merged[b]:
                     centers[a] += (centers[b] - centers[a]) * (masses[b] / (masses[a] + masses[b]))

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <mutex>
 
 #include "bindings/edges.hpp"
@@ -60,6 +61,10 @@ void restore(SharedCobweb& shared, const Array<Id>& parents, const Array<Index>&
     require(n > 0 && sizes.size() == n && starts.size() == n + 1 && moments.size() == 3 * n * numeric &&
                 all_within(leaves, 0, n) && all_within(starts, 0, counts.size() / 2 + 1) &&
                 std::ranges::is_sorted(as_span(starts)),
+            malformed);
+    const auto finite = [](double value) { return std::isfinite(value); };
+    require(all_within(sizes, n > 1, leaves.size() + 1) && all_within(counts, 0, INT32_MAX / 2) &&
+                std::ranges::all_of(as_span(moments), finite),
             malformed);
     const auto* const count = reinterpret_cast<const Concept::Count*>(counts.data());
     const auto* const moment = reinterpret_cast<const Concept::Moments*>(moments.data());

@@ -18,10 +18,18 @@ Grid as_grid(const Edges& arrays, Index dimension) {
     require(dimension > 0 && std::ssize(arrays) == dimension, "the edges do not match the columns");
     std::vector<Span<const double>> edges;
     for (const Array<double>& array : arrays) {
-        require(array.size() > 1 && std::ranges::is_sorted(as_span(array)), "the edges of an axis must rise");
+        const auto falls = [](double a, double b) { return !(a <= b); };
+        require(array.size() > 1 && std::ranges::adjacent_find(as_span(array), falls) == as_span(array).end(),
+                "the edges of an axis must rise");
         edges.push_back(as_span(array));
     }
     return Grid(std::move(edges));
+}
+
+/// For calls that step from a cell to its neighbours, and subtract one from another. CLIQUE pads with -2.
+Matrix<const Id> as_cells(const Array<Id>& array) {
+    require(as_matrix(array).columns > 0 && all_within(array, -2, INT32_MAX - 2), "a cell is out of range");
+    return as_matrix(array);
 }
 
 template <class T>
@@ -117,14 +125,14 @@ void bind_grids(py::module_& module) {
     bind_counting<double>(module), bind_counting<float>(module);
     bind_outliers<double>(module), bind_outliers<float>(module);
     module.def("connect_cells", [](const Array<Id>& array, bool diagonal, const Run& run) {
-        const Matrix<const Id> cells = as_matrix(array);
+        const Matrix<const Id> cells = as_cells(array);
         const Result<Id> labels({cells.rows});
         without_gil(run, [&](const Context& context) { connect_cells(cells, diagonal, labels.data, context); });
         return labels.array;
     });
     module.def("attach_borders", [](const Array<Id>& array, const Array<double>& counts, const Array<Id>& labels,
                                     const Run& run) {
-        const Matrix<const Id> cells = as_matrix(array);
+        const Matrix<const Id> cells = as_cells(array);
         require(counts.size() == cells.rows && labels.size() == cells.rows, "the labels do not match the cells");
         const Result<Id> out({cells.rows});
         without_gil(run, [&](const Context& context) {
@@ -134,7 +142,7 @@ void bind_grids(py::module_& module) {
     });
     module.def("climb_to_modes", [](const Array<Id>& array, const Array<double>& counts, double ratio,
                                     double significance, const Run& run) {
-        const Matrix<const Id> cells = as_matrix(array);
+        const Matrix<const Id> cells = as_cells(array);
         require(counts.size() == cells.rows, "the counts do not match the cells");
         const Result<Id> modes({cells.rows});
         without_gil(run, [&](const Context& context) {

@@ -1,4 +1,5 @@
 #include "bindings/edges.hpp"
+#include "bindings/meeting.hpp"
 #include "evaluation/scores.hpp"
 #include "neighbors/cluster_lists.hpp"
 
@@ -65,6 +66,7 @@ void bind_lists(py::module_& module) {
         .def_property_readonly("has_rings", &Lists::has_rings)
         .def("knn", [](const Lists& lists, const Space<T>& queries, Index k, Index probes, const Run& run) {
             require(k > 0 && k <= lists.space().size() && probes > 0, "k or the number of probes is out of range");
+            check_comparable(lists.space(), &queries);
             const Index n = queries.size();
             const Result<T> distances({n, k});
             const Result<Index> ids({n, k});
@@ -78,6 +80,7 @@ void bind_lists(py::module_& module) {
         });
     module.def("cluster_lists", [](const Space<T>& space, const Space<T>& centers, const Array<Id>& items,
                                    const Array<Index>& starts, const Run& run) {
+        check_comparable(space, &centers);
         const Grouping lists = as_groups(items, starts, space);
         require(items.size() == space.size() && lists.count == centers.size() && lists.count > 0,
                 "the lists do not match the rows and the centres");

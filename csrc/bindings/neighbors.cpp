@@ -1,4 +1,4 @@
-#include "bindings/bindings.hpp"
+#include "bindings/meeting.hpp"
 #include "neighbors/queries.hpp"
 #include "space/precomputed.hpp"
 
@@ -7,6 +7,7 @@ namespace {
 
 template <class T>
 Index query_count(const SearchIndex<T>& index, const Space<T>* queries) {
+    check_comparable(index.space(), queries);
     return queries ? queries->size() : index.size();
 }
 

@@ -1,6 +1,6 @@
 #include "categorical/prototypes.hpp"
 
-#include "bindings/bindings.hpp"
+#include "bindings/meeting.hpp"
 #include "partitional/medoids.hpp"
 #include "space/pairwise.hpp"
 
@@ -46,6 +46,7 @@ void bind_medoids(py::module_& module) {
                                             });
     module.def("nearest_among",
                [](const Space<T>& queries, const Space<T>& space, const Array<Id>& groups, const Run& run) {
+                   check_comparable(space, &queries);
                    const Selection items = as_selection<T>(groups, space);
                    const Index size = items.size() / groups.shape(0);
                    const Result<Id> places({queries.size()});

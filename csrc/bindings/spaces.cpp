@@ -2,6 +2,7 @@
 
 #include "assign/nearest.hpp"
 #include "bindings/callable_space.hpp"
+#include "bindings/meeting.hpp"
 #include "space/dense.hpp"
 #include "space/pairwise.hpp"
 #include "space/precomputed.hpp"
@@ -92,6 +93,7 @@ void bind_space(py::module_& module) {
     });
 
     module.def("cdist", [](const Space<T>& a, const Space<T>& b, Array<T>& result, bool as_integers, const Run& run) {
+        check_comparable(b, &a);
         const Matrix<T> out = as_output(result, a.size(), b.size());
         without_gil(run, [&](const Context& context) { cdist(a, b, out, as_integers, context); }, a.threaded());
     });
@@ -103,6 +105,7 @@ void bind_space(py::module_& module) {
     });
     module.def("nearest_items", [](const Space<T>& queries, const Space<T>& centers, const Run& run) {
         require(centers.size() > 0, "there are no centres");
+        check_comparable(centers, &queries);
         Array<Id> labels(queries.size());
         Array<T> distances(queries.size());
         Id* const found = labels.mutable_data();

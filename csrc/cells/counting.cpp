@@ -1,5 +1,7 @@
 #include "cells/counting.hpp"
 
+#include <stdexcept>
+
 #include <numeric>
 
 #include "core/sort.hpp"
@@ -147,9 +149,15 @@ void look_up_cells(const Grid& grid, Matrix<const T> rows, Matrix<const Id> cell
     const bool dense = fits_dense(grid, rows.rows) && cells.rows < 8 * rows.rows;
     const Buffer<Id> table(dense ? grid.cell_count() + 1 : 0, -1);
     if (dense) {
+        for (Index i = 0; i < cells.rows; ++i) {
+            for (Index axis = 0; axis < d; ++axis) {
+                if (cells[i][axis] < 0 || cells[i][axis] >= grid.bins(axis))
+                    throw std::invalid_argument("A cell lies outside the grid.");
+            }
+        }
         std::vector<Id> places(cells.data, cells[cells.rows]);
         grid.flatten(places.data(), cells.rows, true);
-        for (Index i = 0; i < cells.rows; ++i) table[std::clamp<Index>(places[i], 0, table.size() - 1)] = values[i];
+        for (Index i = 0; i < cells.rows; ++i) table[places[i]] = values[i];
     }
     const auto find = [&](const Id* bins) {
         Index first = 0;

@@ -57,6 +57,7 @@ std::vector<char> minimum_cut(Multigraph graph, const Context& context) {
         Multigraph smaller(number_by_appearance<Id>(merged, n).size());
         std::ranges::sort(order, {}, [&](Id v) { return merged[v]; });
         for (const Id v : order) {
+            if (v % 4096 == 4095) context.check();
             std::vector<Link>& links = smaller[merged[v]];
             for (const auto [end, count] : graph[v]) {
                 const Id other = merged[end];
@@ -96,6 +97,7 @@ class Splitter {
         Multigraph inner(n);
         for (Id v = 0; v < n; ++v) places_[vertices[v]] = v;
         for (Id v = 0; v < n; ++v) {
+            if (v % 4096 == 4095) context_.check();
             inner[v].reserve(graph_.entries(vertices[v]).size());
             for (const Id other : neighbors_of(graph_, vertices[v])) {
                 if (places_[other] >= 0) inner[v].push_back({places_[other], 1});
@@ -115,7 +117,7 @@ class Splitter {
     }
 
     /// The parts that are left when every cut of one edge or none is made, in one depth-first search.
-    static std::vector<Id> without_bridges(const Multigraph& graph) {
+    std::vector<Id> without_bridges(const Multigraph& graph) const {
         const Id n = graph.size();
         std::vector<Id> parts(n), depths(n, -1), reaches(n), next(n), path, open;
         Id count = 0;
@@ -133,6 +135,7 @@ class Splitter {
                     }
                     continue;
                 }
+                if (v % 4096 == 4095) context_.check();
                 path.pop_back();
                 if (reaches[v] < depths[v]) {
                     reaches[path.back()] = std::min(reaches[path.back()], reaches[v]);

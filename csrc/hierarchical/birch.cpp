@@ -1,5 +1,7 @@
 #include "hierarchical/birch.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include "simd/kernels.hpp"
@@ -24,7 +26,8 @@ FeatureTree::FeatureTree(Index d, Index branching, double threshold, Index most_
         {root_, saved.rows ? saved[0][2] : 0}};  // Nodes, and the entries that they lack.
     for (Index i = 1; i < saved.rows; ++i) {
         while (!open.empty() && open.back().second <= 0) open.pop_back();
-        if (open.empty() || (saved[i][2] > 0 && i + 1 == saved.rows))
+        const bool finite = std::all_of(saved[i], saved[i + 1], [](double value) { return std::isfinite(value); });
+        if (open.empty() || !finite || saved[i][0] <= 0 || (saved[i][2] > 0 && i + 1 == saved.rows))
             throw std::invalid_argument("The saved tree is malformed.");
         const Id child = saved[i][2] > 0 ? make_node() : -1;
         append(open.back().first, saved[i] + kHeader, {saved[i][0], saved[i][1], child}), --open.back().second;

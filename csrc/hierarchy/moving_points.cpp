@@ -65,6 +65,7 @@ void MovingPoints::place(Id point, const double* row, double size, Id owner) {
 }
 
 void MovingPoints::remove(Id point) {
+    if (gone_ % 4096 == 4095) context_.check();  // A round may merge most of the points at once.
     sizes_[point] = 0, write(positions_[point], nullptr), ++gone_;
     // Sizes only grow, so refreshing the least of each node now is enough to keep the bounds sharp.
     Index node = tree_->leaf(positions_[point] / kLeaf);

@@ -1,6 +1,7 @@
 #include "model/cobweb.hpp"
 
 #include <cmath>
+#include <stdexcept>
 #include <utility>
 
 #include "core/parallel.hpp"
@@ -100,6 +101,7 @@ Id Cobweb::place(const Instance& row) {
             nodes_[node].children[ranking.best] = parent, std::erase(nodes_[node].children, second);
             nodes_[node].summary.add(row), node = parent;
         } else {
+            if (nodes_[best].children.empty()) throw std::invalid_argument("The tree's scores are not numbers.");
             std::erase(nodes_[node].children, best);
             for (const Id part : nodes_[best].children)
                 nodes_[part].parent = node, nodes_[node].children.push_back(part);

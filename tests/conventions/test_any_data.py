@@ -60,3 +60,20 @@ def test_the_labels_are_those_from_the_matrix(cls, kind):
         for row in range(140, 150, 2):
             stream.partial_fit(data[row : row + 2])
         assert_array_equal(stream.labels_, expected.labels_)
+
+
+@pytest.mark.parametrize("cls", [cls for cls in CLASSES if cls is not clusterkit.IncrementalDBSCAN])
+def test_distances_in_every_layout_give_the_same_labels_and_are_left_alone(cls, tmp_path):
+    D = (clusterkit.cdist(X, X) * 1024).round()  # The same in both precisions.
+    settings = {"n_clusters": 3, "random_state": 0, "eps": 4000, "linkage": "complete", "representation": "members"}
+    settings |= {"threshold": 3000} if cls is clusterkit.CliqueCover else {}
+    model = cls(metric="precomputed", **{name: value for name, value in settings.items() if name in cls().get_params()})
+    expected = model.fit(given := D.copy()).labels_
+    assert_array_equal(given, D)
+    np.save(tmp_path / "D.npy", D)
+    mapped = np.load(tmp_path / "D.npy", mmap_mode="r")
+    for form in mapped, np.asfortranarray(D), D.repeat(2, 1)[:, ::2], D.astype(">f8"), D.astype("f4"):
+        assert_array_equal(model.fit(form).labels_, expected)
+    given[7] = np.nan
+    with pytest.raises(ValueError, match="row 7"):
+        model.fit(given)

@@ -148,3 +148,15 @@ def test_graphs_embeddings_and_far_rows():
 def test_bad_parameters_are_named(params):
     with pytest.raises(ValueError, match=next(iter(params))):
         HDBSCAN(**params).fit(blobs(2))
+
+
+def test_every_search_gives_the_same_labels():
+    X = rng().normal(size=(2000, 3))
+    expected = HDBSCAN(5, 6, metric="precomputed").fit_predict(cdist(X, X))
+    for algorithm in "auto", "brute", "kd_tree", "ball_tree":
+        assert_array_equal(HDBSCAN(5, 6, algorithm=algorithm).fit_predict(X), expected)
+
+
+def test_a_row_has_a_probability_exactly_if_it_has_a_cluster():
+    model = HDBSCAN().fit(rng().random((500, 2)))
+    assert_array_equal(model.probabilities_ > 0, model.labels_ >= 0)

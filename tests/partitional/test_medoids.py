@@ -108,3 +108,8 @@ def test_too_few_distinct_rows(method):
 def test_bad_input_is_named(model, X, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X)
+
+
+def test_integer_distances_may_add_up_beyond_32_bits():
+    D = np.full((13, 13), 10**9, np.int32) * ~np.eye(13, dtype=bool)
+    assert KMedoids(1, "precomputed").fit(D).inertia_ == 12 * 10**9

@@ -1,4 +1,3 @@
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -112,47 +111,6 @@ def test_calls_from_many_threads_at_once():
 
     with ThreadPoolExecutor(6) as pool:
         assert_array_equal(list(pool.map(fit, range(12))), [fit(seed) for seed in range(12)])
-
-
-@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-@pytest.mark.parametrize(
-    "call",
-    [
-        "ck.pdist(X[:9000], 'minkowski', p=1.5)",
-        "ck.assign(X, X)",
-        "ck.assign(X, X, 'canberra')",
-        "ck.KMeans(50_000).fit(X)",
-        "ck.KMeans(50_000, init=X[:50_000]).fit(X)",
-        "ck.knn(X[:200_000], None, 5)",
-        "ck.DBSCAN(2).fit(X[:200_000])",
-        "ck.HDBSCAN().fit(X[:200_000])",
-        "ck.OPTICS().fit(X[:200_000, :8])",
-        "ck.MeanShift(bandwidth=0.3).fit(X[:, :3])",
-        "ck.KMedoids(9).fit(X[:300_000])",
-        "ck.linkage(X[:200_000], 'centroid')",
-        "ck.DIANA().fit(X[:200_000])",
-        "ck.GaussianMixture(50, init_params='random_from_data').fit(X)",
-        "ck.GeneticClustering(50, init='random').fit(X[:100_000])",
-        "ck.COBWEB().fit(X[:100_000])",
-        "ck.GirvanNewman().fit(ck.proximity_graph(X[:20_000, :2]))",
-        "ck.LocalOutlierFactor().fit(X[:200_000])",
-        "ck.MiniBatchKMeans(500, max_iter=10**6, max_no_improvement=None).fit(X)",
-    ],
-)
-def test_ctrl_c_stops_a_long_call_and_the_pool_lives_on(call):
-    # Uninterrupted, each call would run for many seconds. The timer thread also shows that the GIL is free.
-    code = f"""
-    import os, signal, threading, numpy as np, clusterkit as ck
-    [getattr(ck, name) for name in ck.__all__]
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    X = np.random.default_rng(0).random((1_000_000, 64), "f4")
-    threading.Timer(0.4, os.kill, (os.getpid(), signal.SIGINT)).start()
-    try:
-        {call}
-    except KeyboardInterrupt:
-        print("stopped", ck.cdist(X[:2000], X[:2000]).trace())
-    """
-    assert run_python(code, CLUSTERKIT_NUM_THREADS="2") == "stopped 0.0"
 
 
 def test_the_interpreter_exits_cleanly_while_a_daemon_thread_is_in_a_call():

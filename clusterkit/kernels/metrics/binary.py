@@ -58,7 +58,11 @@ class Binary(Metric[Any]):
         return tuple(items) if isinstance(items, Bits) else items.data
 
     def restore(self, data: Any, run: native.Run) -> Bits | SparseRows:
-        return Bits(*data) if isinstance(data, tuple) else self.read(data, "X", run)
+        if not isinstance(data, tuple):
+            return self.read(data, "X", run)
+        if (bits := Bits(*data)).words.shape[1:] != (-(-bits.width // 64),):
+            raise ValueError(f"The saved rows do not hold {bits.width} bits each.")
+        return bits
 
     def plan(self, *inputs: Bits | SparseRows) -> Plan:
         check_widths(inputs[0], inputs[-1])

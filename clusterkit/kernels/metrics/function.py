@@ -10,6 +10,7 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.inputs import check_unmasked, is_sparse
 from clusterkit.kernels.metrics.metric import Metric, Plan, check_widths
 from clusterkit.kernels.precision import DOUBLE, SINGLE
+from clusterkit.kernels.sparse import as_csr
 from clusterkit.kernels.types import Data, Indices
 
 
@@ -42,7 +43,7 @@ class Function(Metric[Objects]):
 
     def read(self, X: Data, name: str, run: native.Run) -> Objects:
         if is_sparse(X):
-            return Objects(name, tuple(X.tocsr()), (), X.dtype == SINGLE)
+            return Objects(name, tuple(as_csr(X, name)), (), X.dtype == SINGLE)
         check_unmasked(X, name)
         try:
             array = np.asarray(X)

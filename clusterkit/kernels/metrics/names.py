@@ -16,7 +16,7 @@ from clusterkit.kernels.metrics.numeric import Angular, Columnwise, Mahalanobis,
 from clusterkit.kernels.metrics.places import Places
 from clusterkit.kernels.metrics.precomputed import Precomputed
 from clusterkit.kernels.metrics.strings import Compared, Hamming, Ngrams, reverse, soundex
-from clusterkit.kernels.parameters import ParameterError
+from clusterkit.kernels.parameters import ParameterError, is_word
 from clusterkit.kernels.types import Data, MetricLike
 
 _BY_NAME: dict[str, Callable[..., Metric[Any]]] = {
@@ -90,6 +90,6 @@ def make_spaces(
 
 
 def is_euclidean(metric: MetricLike, params: Mapping[str, Any]) -> bool:
-    return metric in ("euclidean", "l2", "minkowski") and all(
+    return is_word(metric, "euclidean", "l2", "minkowski") and all(
         key == "p" and value == 2 for key, value in params.items()
     )
