@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.estimator import Clusterer
+from clusterkit.base.estimator import Clusterer, weighted_total
 from clusterkit.kernels.distances import cdist
 from clusterkit.kernels.inputs import Rows, SparseRows, as_rows, read_rows
 from clusterkit.kernels.metrics.numeric import inverse_norms
@@ -109,7 +109,7 @@ class Coordinates:
     def labels_and_error(self, centers: Floats, weights: Doubles | None) -> tuple[Ids, float]:
         """Each row's nearest centre, and the weighted sum of the squared distances to them."""
         labels, squares = native.nearest_centers(self.points, self._typed(centers), True, self.run)
-        return labels, float((squares if weights is None else squares * weights).sum(dtype=DOUBLE))
+        return labels, weighted_total(squares, weights)
 
     def distances(self, centers: Floats, n_jobs: int | None) -> Floats:
         """From every row to every centre: Euclidean, or cosine if spherical."""

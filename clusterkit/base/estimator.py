@@ -19,9 +19,11 @@ from clusterkit.kernels.inputs import as_weights, column_names
 from clusterkit.kernels.parameters import ParameterError, check_integer
 from clusterkit.kernels.pickling import check_version
 from clusterkit.kernels.runtime import running
-from clusterkit.kernels.types import Data, Doubles
+from clusterkit.kernels.types import Data, Doubles, Floats
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+_TOO_HEAVY = "The sum of sample_weight times the rows' costs overflows float64. Rescale the weights or X."
 
 
 class Estimator(BaseEstimator):
@@ -129,6 +131,20 @@ def scaled_weights(weights: Doubles | None) -> tuple[Doubles | None, float]:
     """The weights over a power of two, which changes no digit and keeps weighted sums in range; and that power."""
     scale = 1.0 if weights is None else math.ldexp(1, math.frexp(weights.max())[1])
     return None if weights is None else weights / scale, scale
+
+
+def weighted_total(costs: Floats, weights: Doubles | None) -> float:
+    with np.errstate(over="ignore"):
+        total = float((costs if weights is None else costs * weights).sum(dtype=np.float64))
+    if weights is not None and total == math.inf:
+        raise ValueError(_TOO_HEAVY)
+    return total
+
+
+def check_weighted_squares(weights: Doubles | None, magnitude: float, dimension: int) -> None:
+    """For a method that sums weighted squared distances among rows of that `magnitude`."""
+    if weights is not None and float(weights.sum()) * 4 * dimension * magnitude * magnitude == math.inf:
+        raise ValueError(_TOO_HEAVY)
 
 
 def row_weight(weights: Doubles | None) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import Assignment, Kind
+from clusterkit.base.estimator import weighted_total
 from clusterkit.base.labels import present_rows, split_by_label
 from clusterkit.kernels.corpus import Corpus
 from clusterkit.kernels.metrics.metric import Items
@@ -43,7 +44,7 @@ class Problem(NamedTuple):
     def assign(self, medoids: Ids) -> tuple[Ids, float]:
         """Each row's nearest medoid, and the weighted sum of the distances."""
         labels, distances = self.nearest(medoids)
-        return labels, float((distances if self.weights is None else distances * self.weights).sum(dtype=float))
+        return labels, weighted_total(distances, self.weights)
 
     def draw(self, count: int) -> Ids:
         """Distinct rows, in time that does not grow with their number."""
@@ -53,7 +54,10 @@ class Problem(NamedTuple):
     def spread(self, power: int = 1, trials: int = 1) -> Ids:
         """k distinct rows, each drawn by weight times a power of its distance from those before: the best of some."""
         quiet, n, medoids = self._replace(run=self.run.quiet()), len(self.space), np.zeros(self.k, np.int32)
-        chances, nearest = np.ones(n) if self.weights is None else self.weights.copy(), np.full(n, np.inf)
+        weights = np.ones(n) if self.weights is None else self.weights
+        # Scaled so that products with distances stay in range, but with a chance for each row that has any weight.
+        chances = np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), 1e-300 * (weights > 0))
+        nearest = np.full(n, np.inf)
         for j in range(self.k):
             ends = np.cumsum(masses if j and (masses := chances * nearest**power).any() else chances)
             draws = self.random.random_sample(trials if j else 1) * np.nextafter(ends[-1], 0)

@@ -72,6 +72,8 @@ class KPrototypes(PrototypeModel):
         self._scales, variances = {}, []
         for key in numeric_keys(table, self.categorical):
             mean, deviation = _moments(table.numbers(key, key in self._times), weights)
+            if not self.scale and deviation > 1e140:
+                raise ValueError(f"Column {key!r} is so wide that its squares overflow float64. Use scale=True.")
             self._scales[key] = mean, deviation if self.scale and deviation else 1
             variances += [1 if self.scale else deviation**2] * (deviation > 0)
         default = float(np.mean(variances)) / 2 if variances else 1

@@ -117,6 +117,8 @@ class STIRR(ValueModel):
         basins, self.converged_ = _orthonormal(basins), False
         for step in counted("iterating", check_integer(rounds, "max_iter"), run):
             drawn = native.propagate(codes, starts, combiner, power, basins, run) if pairs is None else basins @ pairs
+            if not np.isfinite(drawn).all():
+                raise ValueError(f"Norms of order p={power:g} overflow float64. Raise p.")
             drawn += damping * basins
             for basin in drawn if by_column else ():
                 basin /= np.abs(basin).max() or 1

@@ -225,6 +225,8 @@ class HDBSCAN(AnchoredClusterer, Hierarchy, WeightedClusterer):
             self._homes,
             self._lambdas,
         ) = found
+        if self._lambdas.max() == np.inf:
+            raise ValueError("Some distances are so small that densities overflow float64. Rescale X.")
         for name in "centroids_", "medoids_":
             self.__dict__.pop(name, None)
         if self.store_centers is not None:

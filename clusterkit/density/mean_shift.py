@@ -94,7 +94,9 @@ class MeanShift(Clusterer):
             kept = native.thin_out(Corpus.read(modes, "euclidean", {}, run).index(run), self.bandwidth_, run)
             self.cluster_centers_ = modes[kept].astype(rows.values.dtype)
             labels, distances = assign(rows.values, self.cluster_centers_, n_jobs=self.n_jobs)
-            self.labels_ = np.where(self.cluster_all | (distances <= self.bandwidth_), labels.astype(np.int64), -1)
+            self.labels_ = np.where(
+                self.cluster_all | (distances <= np.float64(self.bandwidth_)), labels.astype(np.int64), -1
+            )
         return self
 
     def predict(self, X: Data) -> Indices:

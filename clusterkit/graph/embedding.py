@@ -60,7 +60,10 @@ def _next_vectors(normalized: Any, known: Doubles, count: int, tol: float, run: 
     n, sparse = len(known), not isinstance(normalized, np.ndarray)
     if n <= max(300, 5 * (count + 16)):
         dense = (normalized.toarray() if sparse else normalized) - 3 * known @ known.T
-        return eigh(dense, subset_by_index=(n - count, n - 1))[1][:, ::-1]
+        try:
+            return eigh(dense, subset_by_index=(n - count, n - 1))[1][:, ::-1]
+        except np.linalg.LinAlgError:  # LAPACK's solver for subsets can fail on many equal eigenvalues.
+            return eigh(dense, driver="evd")[1][:, ::-1][:, :count]
     solve: Callable[[Doubles], Doubles]
     if not sparse:
         normalized *= -1

@@ -52,7 +52,8 @@ class Layout:
         Beyond the sample, cells grow both finer and fuller. An axis has no more bins than distinct values.
         """
         rows = self.sample[native.group_equal_rows(self.sample, self.run)[0]]
-        distinct = 1 + np.count_nonzero(np.diff(np.sort(rows, axis=0), axis=0), axis=0)
+        ordered = np.sort(rows, axis=0)
+        distinct = 1 + np.count_nonzero(ordered[1:] != ordered[:-1], axis=0)
 
         if self.varying.sum() == 1:  # On a line, one cell that is thin by chance parts a cluster.
             count = max(count, 3 * len(rows) ** 0.5)

@@ -117,7 +117,10 @@ class WaveCluster(CellModel):
         positive = grid[grid > 0]
         # Rounding must not decide among cells that are all alike.
         share = 0.9 if self.threshold is None else check_real(self.threshold, "threshold")
-        dense, masses = grid > share * (positive.mean() if len(positive) else 0) * (1 - 1e-12), np.zeros(grid.shape)
+        dense, masses = (
+            grid > share * float(positive.mean() if len(positive) else 0) * (1 - 1e-12),
+            np.zeros(grid.shape),
+        )
         np.add.at(masses, tuple((cells[:, axes] >> level).T), counts)
         listed = np.nonzero(dense | (masses > 0))
         self.coefficients_, self.cell_counts_ = grid.copy(), masses[listed]

@@ -134,7 +134,8 @@ def _merge(graph: csr_array, parts: list[Indices], leaves: Indices, alpha: float
         (total, count), first, second = links[a][b], clusters[a], clusters[b]
         sizes = len(first.rows), len(second.rows)
         own = (sizes[0] * first.closeness + sizes[1] * second.closeness) / sum(sizes)
-        score = 2 * total / (first.cut + second.cut) * (total / count / own) ** alpha if own else 1
+        with np.errstate(over="ignore"):  # An infinite score comes first, as it should.
+            score = 2 * total / (first.cut + second.cut) * (total / count / own) ** alpha if own else 1
         heapq.heappush(offers, (1 / max(score, 1e-300), a, b))
 
     clusters = {leaf: describe(rows, leaf) for leaf, rows in enumerate(parts)}

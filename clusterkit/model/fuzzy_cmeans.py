@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from clusterkit.base.alternation import Assignment, alternate, best_of
 from clusterkit.base.components import ComponentKind, Components, Moments, Rule, Sample
 from clusterkit.base.coordinates import Coordinates
-from clusterkit.base.estimator import Seed, as_random_state, scaled_weights
+from clusterkit.base.estimator import Seed, as_random_state, scaled_weights, weighted_total
 from clusterkit.base.seeded import Init
 from clusterkit.kernels.neighbors import knn
 from clusterkit.kernels.types import Data, Doubles
@@ -117,7 +117,7 @@ class FuzzyCMeans(FuzzyModel):
     def _conclude(self, data: Coordinates, weights: Doubles | None) -> float:
         """Label the fitted rows, and return the objective."""
         costs = self._label(data)
-        return float((costs if weights is None else costs * weights).sum())
+        return weighted_total(costs, weights)
 
     def _components(self) -> Components:
         return Components(self.cluster_centers_)

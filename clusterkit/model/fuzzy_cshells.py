@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import Assignment, Kind, alternate, best_of
 from clusterkit.base.components import Components, Order, Rule, Sample, log_determinants, upper_factors
-from clusterkit.base.estimator import Seed, as_random_state, scaled_weights
+from clusterkit.base.estimator import Seed, as_random_state, scaled_weights, weighted_total
 from clusterkit.base.labels import split_by_label
 from clusterkit.base.seeded import Init
 from clusterkit.kernels.inputs import Rows
@@ -191,7 +191,7 @@ class FuzzyCShells(FuzzyModel):
             if factors is not None:
                 self.shapes_ = factors @ np.swapaxes(factors, 1, 2)
             costs = self._label(data)
-            self.objective_ = float((costs if weights is None else costs * weights).sum())
+            self.objective_ = weighted_total(costs, weights)
         return self
 
     def _components(self) -> Components:

@@ -12,7 +12,14 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import counted
 from clusterkit.base.components import Order, Sample
 from clusterkit.base.coordinates import Coordinates, read_against
-from clusterkit.base.estimator import Seed, WeightedClusterer, as_random_state, as_sample_weight, row_weight
+from clusterkit.base.estimator import (
+    Seed,
+    WeightedClusterer,
+    as_random_state,
+    as_sample_weight,
+    check_weighted_squares,
+    row_weight,
+)
 from clusterkit.base.labels import present_rows
 from clusterkit.kernels.assignment import assign
 from clusterkit.kernels.inputs import as_array, as_rows
@@ -165,6 +172,7 @@ class SOM(WeightedClusterer):
                 raise ValueError(
                     f"init must have a row of {d} values for each of the {k} units; got shape {array.shape}."
                 )
+        check_weighted_squares(weights, rows.magnitude, d)
         data = Coordinates(rows, False, run, given)
         if given is not None:
             self.cluster_centers_ = given.values.astype(np.float64)

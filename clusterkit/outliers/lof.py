@@ -108,6 +108,8 @@ class LocalOutlierFactor(Detector, DistanceEstimator):
             self._reaches = distances[:, -1].astype(np.float64)
             spacings = native.mean_over_neighbors(ids, distances, first, self._reaches, run)
             self._floor = float(spacings.min(initial=np.inf, where=spacings > 0) / 2) if spacings.any() else 1e-20
+            if spacings.any() and self._floor < 1e-300:
+                raise ValueError("Some distances are so small that densities overflow float64. Rescale X.")
             self._densities = 1 / np.maximum(spacings, self._floor)
             factors = native.mean_over_neighbors(ids, None, first, self._densities, run) / self._densities
             self.outlier_scores_: Floats = factors.astype(distances.dtype, copy=False)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.centroid_model import CentroidModel
 from clusterkit.base.divisive import Division, Split, divide
-from clusterkit.base.estimator import Seed, as_random_state, warn_of_unused_clusters
+from clusterkit.base.estimator import Seed, as_random_state, check_weighted_squares, warn_of_unused_clusters
 from clusterkit.base.hierarchy import Hierarchy
 from clusterkit.base.seeded import Init
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_flag, check_integer, check_real
@@ -87,6 +87,7 @@ class BisectingKMeans(CentroidModel, Hierarchy):
             check_integer(self.max_iter, "max_iter")
             check_real(self.tol, "tol")
             data, weights, _ = self._read_rows(X, sample_weight, run)
+            check_weighted_squares(weights, 1 if data.spherical else data.rows.magnitude, data.dimension)
             centers = {0: data.as_centers(np.argmax([1] if weights is None else weights, keepdims=True))}
             errors = {0: native.lloyd(data.points, weights, centers[0], 1, 0, data.spherical, run.quiet())[1]}
 

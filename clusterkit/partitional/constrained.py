@@ -147,7 +147,7 @@ class ConstrainedKMeans(CentroidModel):
             constraints = Constraints(data.size, k, least, most, must_link, cannot_link, run)
             check_memory(k * (300 * k + 32 * len(constraints.rows)), f"Balancing {k:,} clusters", "Use fewer.")
             sample = Sample(data, None)
-            tol = check_real(self.tol, "tol") * sample.overall.variances.mean()
+            tol = check_real(self.tol, "tol") * float(sample.overall.variances.mean())
 
             def run_once() -> Outcome[Floats]:
                 """Links are easier to meet near good centres, so each failed search is tried again from others."""

@@ -10,7 +10,14 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.base.alternation import counted
 from clusterkit.base.centroid_model import CentroidModel
 from clusterkit.base.components import Order, Sample
-from clusterkit.base.estimator import Seed, as_random_state, count_used, scaled_weights, warn_of_unused_clusters
+from clusterkit.base.estimator import (
+    Seed,
+    as_random_state,
+    check_weighted_squares,
+    count_used,
+    scaled_weights,
+    warn_of_unused_clusters,
+)
 from clusterkit.base.seeded import Init
 from clusterkit.kernels.parameters import check_choice, check_flag, check_integer, check_real
 from clusterkit.kernels.runtime import check_memory
@@ -87,6 +94,7 @@ class GeneticClustering(CentroidModel):
             self._check_parameters()
             random, size = as_random_state(self.random_state), int(self.population_size)
             data, weights, given = self._read_rows(X, sample_weight, run)
+            check_weighted_squares(weights, data.rows.magnitude, data.dimension)
             (weights, scale), k, data.run = scaled_weights(weights), self.n_clusters, run.quiet()
             check_memory(size * (8 * data.size + 12 * k * k), f"A population of {size:,}", "Lower population_size.")
             sample = Sample(data, weights)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from clusterkit.base.alternation import counted
 from clusterkit.base.centroid_model import CentroidModel
 from clusterkit.base.components import Moments, Order, Sample
-from clusterkit.base.estimator import Seed, as_random_state
+from clusterkit.base.estimator import Seed, as_random_state, check_weighted_squares
 from clusterkit.base.seeded import Init
 from clusterkit.kernels.neighbors import radius_neighbors
 from clusterkit.kernels.parameters import check_choice, check_integer, check_real
@@ -82,6 +82,7 @@ class ISODATA(CentroidModel):
             check_real(self.min_size, "min_size")
             check_integer(self.max_merges, "max_merges", 0)
             data, weights, given = self._read_rows(X, sample_weight, run)
+            check_weighted_squares(weights, data.rows.magnitude, data.dimension)
             sample = Sample(data, weights)
             usual = float(sample.overall.variances.max()) ** 0.5 / 2
             widest = usual if self.split_std is None else check_real(self.split_std, "split_std", finite=False)

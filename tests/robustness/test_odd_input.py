@@ -144,6 +144,30 @@ def test_a_valid_result_or_a_clear_error(name):
 
 
 @pytest.mark.parametrize(
+    ("name", "kind", "options", "weights", "message"),
+    [
+        *[
+            (name, "a far row", {}, "huge", "sample_weight times")
+            for name in ("BisectingKMeans", "CompetitiveLearning", "GeneticClustering", "ISODATA", "KMedoids", "SOM")
+        ],
+        ("FuzzyCMeans", "large", {}, "huge", "sample_weight times"),
+        ("HDBSCAN", "subnormal", {"metric": "cityblock"}, None, "densities overflow"),
+        ("LocalOutlierFactor", "subnormal", {"metric": "cityblock"}, None, "densities overflow"),
+        ("KPrototypes", "huge", {"scale": False}, None, "Column 0 is so wide"),
+        ("STIRR", "a constant column", {"combiner": "norm", "p": 1e-300}, None, "Raise p"),
+    ],
+)
+def test_overflows_are_named(name, kind, options, weights, message):
+    with pytest.raises(ValueError, match=message):
+        check_estimator(name, DEGENERATE[kind], options, weights=weights)
+
+
+def test_a_spectrum_of_equal_eigenvalues():
+    model = clusterkit.SpectralClustering(30, assign_labels="discretize", random_state=0)
+    assert faults([("", lambda: model.fit(scipy.sparse.csr_array((30, 3))))], excused=lambda _: False) == []
+
+
+@pytest.mark.parametrize(
     ("call", "clear"),
     [
         (lambda: clusterkit.KMeans(0).fit(ROWS), True),

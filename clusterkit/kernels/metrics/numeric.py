@@ -130,7 +130,8 @@ class Mahalanobis(NumericMetric):
     def fit(self, *inputs: Rows, run: native.Run) -> None:
         first = inputs[0].values
         d = first.shape[1]
-        self.origin = np.median(first[:: len(first) // 100 + 1], axis=0).astype(DOUBLE) if len(first) else np.zeros(d)
+        halves = first[:: len(first) // 100 + 1] / 2  # The sum of two middle values could overflow.
+        self.origin = 2 * np.median(halves, axis=0).astype(DOUBLE) if len(first) else np.zeros(d)
         name, given = ("VI", self.VI) if self.V is None else ("V", self.V)
         if given is not None:
             matrix = as_rows(given, name, run).values.astype(DOUBLE)
