@@ -147,7 +147,7 @@ def test_a_valid_result_or_a_clear_error(name):
     ("name", "kind", "options", "weights", "message"),
     [
         *[
-            (name, "a far row", {}, "huge", "sample_weight times")
+            (name, "large", {}, "huge", "sample_weight times")
             for name in ("BisectingKMeans", "CompetitiveLearning", "GeneticClustering", "ISODATA", "KMedoids", "SOM")
         ],
         ("FuzzyCMeans", "large", {}, "huge", "sample_weight times"),
