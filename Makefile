@@ -5,6 +5,7 @@ BIN := $(abspath $(VENV))/bin
 CXX_FILES = $(shell find csrc clusterkit/include -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .PHONY: demo test lint format bench bench-smoke build clean wheel test-wheel test-url test-clang test-aarch64 stress sanitize sweep
+.PHONY: sanitize-address sanitize-thread
 
 demo: build $(VENV)/.demo
 	$(BIN)/python examples/photo_colors.py demo.png

@@ -53,6 +53,8 @@ def finds_blobs(labels):
 def run_python(code, *, cwd=None, check=True, **environment):
     """Run code in a new interpreter, without the thread settings of this one."""
     inherited = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    if cwd:
+        inherited["PYTHONPATH"] = os.pathsep.join(filter(None, [str(cwd), inherited.get("PYTHONPATH")]))
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)],
         env=inherited | environment,

@@ -76,6 +76,7 @@ def tips(ax):
 
 
 def test_a_new_figure_is_made_only_for_good_input():
+    plt.close("all")
     with pytest.raises(ValueError, match="labels"):
         plot.scatter(X, TRUTH)
     assert not plt.get_fignums()

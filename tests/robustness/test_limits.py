@@ -127,6 +127,7 @@ OVERSIZED = [
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.memory
+@pytest.mark.memory
 def test_under_a_memory_cap_an_oversized_job_raises_and_the_process_lives_on():
     code = f"""
     import resource, numpy as np, clusterkit as ck

@@ -31,7 +31,7 @@ def test_no_openmp_runtime_is_loaded():
 def test_an_unbuilt_tree_says_what_to_run(tmp_path):
     shutil.copytree(ROOT / "clusterkit", tmp_path / "clusterkit", ignore=shutil.ignore_patterns("*.so"))
     done = subprocess.run(
-        [sys.executable, "-S", "-c", "import clusterkit"], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-ES", "-c", "import clusterkit"], cwd=tmp_path, capture_output=True, text=True
     )
     assert "not built. In the checkout, run `pip install" in done.stderr
 
