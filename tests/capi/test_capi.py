@@ -15,8 +15,8 @@ from support import blobs, rng, run_python
 import clusterkit as ck
 
 
-def compile_caller(folder, include):
-    shutil.copy(Path(__file__).with_name("caller.pyx"), folder)
+def compile_caller(folder, include, source=None):
+    (folder / "caller.pyx").write_text(source or Path(__file__).with_name("caller.pyx").read_text())
     command = [sys.executable, "-m", "Cython.Build.Cythonize", "-3", "-i", "caller.pyx"]
     subprocess.run(
         command, cwd=folder, env=os.environ | {"CFLAGS": f"-O0 -I{include}"}, check=True, capture_output=True
@@ -124,3 +124,14 @@ def test_a_module_built_for_a_later_version_is_refused(tmp_path):
     compile_caller(tmp_path, header.parent)
     done = run_python("import caller; caller.start()", cwd=tmp_path, check=False)
     assert "ImportError: This module needs version 1000 of clusterkit's C API, but 1 is installed." in done.stderr
+
+
+def test_the_snippet_in_the_manual_runs(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/backend.md").read_text()
+    compile_caller(tmp_path, ck.get_include(), page.split("```cython\n")[1].split("```")[0])
+    code = """
+    import caller, numpy as np
+    caller.nearest(np.eye(3), np.eye(3)[::-1].copy(), labels := np.empty(3, "i4"), np.empty(3))
+    print(labels)
+    """
+    assert run_python(code, cwd=tmp_path) == "[2 1 0]"

@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
+import clusterkit
+
 ROOT = Path(__file__).parents[2]
 SNIPPET = re.compile(r"```python\n(.*?)```", re.DOTALL)
 PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if SNIPPET.search(path.read_text())]
@@ -57,3 +59,9 @@ def test_the_hierarchy_example(tmp_path, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples/hierarchy.py"))
     assert "k = 3: silhouette 0.2" in capsys.readouterr().out
     assert (tmp_path / "tree.png").stat().st_size > 5000
+
+
+def test_the_api_reference_is_current_and_whole():
+    page = (ROOT / "docs/api.md").read_text()
+    assert page == runpy.run_path(str(ROOT / "docs/make_api.py"))["page"](), "Run `python docs/make_api.py`."
+    assert all(f"### {name}\n" in page for name in clusterkit.__all__)
