@@ -14,7 +14,8 @@ FLAGS = [
     "-pthread",
     "-fvisibility=hidden",
     "-fno-math-errno",
-    "-fno-wrapv",
+    "-fstrict-overflow",  # This and the next undo flags that Python was built with.
+    "-fomit-frame-pointer",
     "-ffp-contract=off",  # Every fused multiply-add is written out, so that all paths to a distance round alike.
     "-Wall",
     "-Wextra",

@@ -1,19 +1,18 @@
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Floats: TypeAlias = NDArray[Any]  # C-ordered float32 or float64, alike within a call.
-_Doubles: TypeAlias = NDArray[np.float64]
-_Ids: TypeAlias = NDArray[np.int32]
-_Indices: TypeAlias = NDArray[np.int64]
+type _Floats = NDArray[Any]  # C-ordered float32 or float64, alike within a call.
+type _Doubles = NDArray[np.float64]
+type _Ids = NDArray[np.int32]
+type _Indices = NDArray[np.int64]
 
 INSTRUCTION_SET: str
 RUNNABLE_INSTRUCTION_SETS: tuple[str, ...]
 COMPILER: str
-LONGEST_STRING: int
 SQUARABLE32: tuple[float, float]
 SQUARABLE64: tuple[float, float]
 
@@ -167,7 +166,7 @@ class MstAlgorithm(Enum):
     PRIM = 1
     KRUSKAL = 2
 
-_Edges: TypeAlias = tuple[_Indices, _Doubles]
+type _Edges = tuple[_Indices, _Doubles]
 
 def spanning_tree(
     index: Index,
@@ -229,6 +228,8 @@ def shift_to_modes(
     index: Index, bandwidth: float, max_iterations: int, seeds: _Doubles, run: Run, /
 ) -> tuple[_Indices, int]: ...
 def thin_out(index: Index, radius: float, run: Run, /) -> NDArray[np.bool_]: ...
+def are_strings(texts: list[Any], /) -> bool: ...
+def encode_strings(texts: list[str], name: str, /) -> tuple[NDArray[np.uint32], _Indices]: ...
 def string_space(
     codes: NDArray[np.uint32], starts: _Indices, metric: StringMetric, dtype: np.dtype[Any], /
 ) -> Space: ...
@@ -283,7 +284,7 @@ def swap_at_random(
     /,
 ) -> None: ...
 
-_Codes: TypeAlias = NDArray[np.int16]
+type _Codes = NDArray[np.int16]
 
 class MixedPoints:
     def __init__(self, codes: _Codes, numbers: _Doubles, gamma: float, run: Run, /) -> None: ...
@@ -421,8 +422,8 @@ def place_groups(
 def count_below(breaks: _Doubles, values: _Floats, run: Run, /) -> _Ids: ...
 def kmeans_1d(values: _Doubles, weights: _Doubles | None, k: int, run: Run, /) -> tuple[_Indices, _Doubles, float]: ...
 
-_Flags: TypeAlias = NDArray[np.bool_]
-_Symbolic: TypeAlias = tuple[_Doubles, _Doubles, NDArray[np.uint64]]
+type _Flags = NDArray[np.bool_]
+type _Symbolic = tuple[_Doubles, _Doubles, NDArray[np.uint64]]
 
 class Cobweb:
     def __init__(self, numeric: int, acuity: float, /) -> None: ...
@@ -469,8 +470,8 @@ def mean_over_neighbors(
 ) -> _Doubles: ...
 def peel_extremes(values: _Doubles, count: int, /) -> tuple[_Doubles, _Indices]: ...
 
-_Graph: TypeAlias = tuple[_Doubles, _Ids, _Indices]
-_Lists: TypeAlias = tuple[_Ids, _Indices]
+type _Graph = tuple[_Doubles, _Ids, _Indices]
+type _Lists = tuple[_Ids, _Indices]
 
 def leiden(
     graph: _Graph, degrees: _Doubles, resolution: float, passes: int, seed: int, run: Run, /

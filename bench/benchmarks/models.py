@@ -90,7 +90,13 @@ class Round(Suite):
         warnings.simplefilter("ignore")
         X, k = make_data(case), option(case, "k")
         model = clusterkit.DynamicClustering(k, method) if method.islower() else getattr(clusterkit, method)(k)
-        options = {"init": X[:k], "tol": 0, "max_iter": 10, "random_state": 0, "max_size": int(1.02 * len(X) / k)}
+        options = {
+            "init": X[:k],
+            "tol": 0,
+            "max_iter": 10,
+            "random_state": 0,
+            "max_cluster_size": int(1.02 * len(X) / k),
+        }
         model.set_params(**{name: value for name, value in options.items() if name in model.get_params()})
         self.call = lambda: model.fit(X).n_iter_ * getattr(model, "population_size", 1)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.types import Ids
 
-State = TypeVar("State")
-
 
 @dataclass
-class Assignment(Generic[State]):
+class Assignment[State]:
     """What a pass over the rows found under some clusters."""
 
     state: State
@@ -25,7 +23,7 @@ class Assignment(Generic[State]):
     evidence: Any = None  # Whatever else the refit needs.
 
 
-class Kind(Generic[State]):
+class Kind[State]:
     """A kind of cluster. The state describes all k of them, and no step changes one that it is given."""
 
     least_mass = 0.0  # A cluster that draws no more than this is empty.
@@ -45,7 +43,7 @@ class Kind(Generic[State]):
         raise NotImplementedError
 
 
-class Outcome(NamedTuple, Generic[State]):
+class Outcome[State](NamedTuple):
     kind: Kind[State]
     state: State  # After the last refit.
     last: Assignment[State]  # Before it.
@@ -61,7 +59,7 @@ def counted(stage: str, total: int, run: native.Run) -> Iterator[int]:
         yield step
 
 
-def alternate(kind: Kind[State], state: State, max_iter: int, run: native.Run) -> Outcome[State]:
+def alternate[State](kind: Kind[State], state: State, max_iter: int, run: native.Run) -> Outcome[State]:
     """Rounds of assigning and refitting, until one settles. There is at least one.
 
     An empty cluster starts again at the worst-served row. That can raise the cost, and some data cannot feed k
@@ -75,7 +73,7 @@ def alternate(kind: Kind[State], state: State, max_iter: int, run: native.Run) -
         for cluster in np.flatnonzero(last.masses <= kind.least_mass)[: 2 * len(last.masses) - restarts]:
             if (row := kind.worst_row(state)) is None:
                 break
-            state = kind.restart(state, cluster, row, int(last.masses.argmax()))
+            state = kind.restart(state, int(cluster), row, int(last.masses.argmax()))
             settled, restarts = False, restarts + 1
         if settled:
             break
@@ -83,7 +81,7 @@ def alternate(kind: Kind[State], state: State, max_iter: int, run: native.Run) -
     return Outcome(kind, state, last, costs, settled)
 
 
-def best_of(outcomes: Iterable[Outcome[State]]) -> Outcome[State]:
+def best_of[State](outcomes: Iterable[Outcome[State]]) -> Outcome[State]:
     """The first with the least cost. Rounding alone does not make a later start better."""
     best = None
     for outcome in outcomes:

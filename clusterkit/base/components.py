@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,8 @@ from clusterkit.base.estimator import row_weight
 from clusterkit.kernels.runtime import allocate, check_memory
 from clusterkit.kernels.types import Doubles, Floats, Ids
 
-Rule: TypeAlias = native.Rule
-Order: TypeAlias = native.Order
+Rule = native.Rule
+Order = native.Order
 
 
 class Components(NamedTuple):

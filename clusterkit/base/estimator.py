@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +21,7 @@ from clusterkit.kernels.pickling import check_version
 from clusterkit.kernels.runtime import running
 from clusterkit.kernels.types import Data, Doubles, Floats
 
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+type Seed = int | np.random.RandomState | np.random.Generator | None
 
 _TOO_HEAVY = "The sum of sample_weight times the rows' costs overflows float64. Rescale the weights or X."
 
@@ -33,8 +33,9 @@ class Estimator(BaseEstimator):
     verbose: int
     n_features_in_: int
 
-    # Raise it in a class whose pickled state changes, and extend that class's `_migrate`.
+    # Raise it in a class whose pickled state changes, and extend that class's `_renamed` or `_migrate`.
     _state_version: ClassVar[int] = 1
+    _renamed: ClassVar[Mapping[str, str]] = {}  # Attributes' names in earlier pickles, and their names now.
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -53,7 +54,7 @@ class Estimator(BaseEstimator):
     @classmethod
     def _migrate(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
         """Bring the state of the given version up to `_state_version`."""
-        return state
+        return {cls._renamed.get(name, name): value for name, value in state.items()}
 
     @contextmanager
     def _fitting(self) -> Iterator[native.Run]:

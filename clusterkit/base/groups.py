@@ -36,21 +36,21 @@ class Groups:
         """The group at each place."""
         return np.arange(len(self)).repeat(self.sizes)
 
-    def where(self, kept: NDArray[np.bool_]) -> "Groups":
+    def where(self, kept: NDArray[np.bool_]) -> Groups:
         """By place."""
         return Groups(self.rows[kept], np.r_[0, kept.cumsum()][self.starts])
 
-    def first(self, most: int | Indices) -> "Groups":
+    def first(self, most: int | Indices) -> Groups:
         return self.where(np.arange(len(self.rows)) < (self.starts[:-1] + most).repeat(self.sizes))
 
-    def spread(self, most: int) -> "Groups":
+    def spread(self, most: int) -> Groups:
         """Evenly spaced rows of each group."""
         counts = np.minimum(self.sizes, most)
         starts, group = np.r_[0, counts.cumsum()], np.arange(len(self)).repeat(counts)
         steps = np.arange(starts[-1]) - starts[group]
         return Groups(self.rows[self.starts[group] + steps * self.sizes[group] // counts[group]], starts)
 
-    def least(self, values: Doubles) -> "Groups":
+    def least(self, values: Doubles) -> Groups:
         """The row of each group's least value."""
         return Groups(self.rows[self.argmax(-values)], np.arange(len(self) + 1))
 

@@ -28,7 +28,7 @@ class GrowingIndex(NamedTuple):
         plan = first.metric.plan(first.items, items)
         return plan._replace(working=np.promote_types(plan.working, self.plan.working))
 
-    def added(self, items: Items) -> "GrowingIndex":
+    def added(self, items: Items) -> GrowingIndex:
         plan = self.plan_with(items)
         kept, merged, size = list(self.segments), [items], items.shape[0]
         while kept and (plan != self.plan or len(kept[-1]) <= 2 * size):

@@ -25,7 +25,7 @@ class Problem(NamedTuple):
     @classmethod
     def over(
         cls, corpus: Corpus, weights: Doubles | None, k: int, random: np.random.RandomState, run: native.Run
-    ) -> "Problem":
+    ) -> Problem:
         _check_complete(corpus.items)
         return cls(corpus.space(run), weights, present_rows(len(corpus), weights), k, random, run)
 

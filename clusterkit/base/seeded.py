@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from clusterkit.kernels.runtime import check_memory
 from clusterkit.kernels.sparse import as_csr
 from clusterkit.kernels.types import Data, Doubles, Floats
 
-Init: TypeAlias = str | ArrayLike | Callable[..., ArrayLike]
+type Init = str | ArrayLike | Callable[..., ArrayLike]
 
 
 class SeededClusterer(WeightedClusterer):

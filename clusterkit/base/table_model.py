@@ -44,7 +44,7 @@ class TableClusterer(Clusterer):
 def numeric_keys(table: Table, categorical: Columns) -> list[Any]:
     """The columns of numbers and times, but for those that `categorical` gives by name or place."""
     by_place = dict(enumerate(table.columns)) | {key: key for key in table.columns}
-    given = [] if categorical is None else [categorical] if np.isscalar(categorical) else list(categorical)  # type: ignore[arg-type]
+    given = [] if categorical is None else [categorical] if np.isscalar(categorical) else list(categorical)
     if unknown := [each for each in given if each not in by_place or isinstance(each, bool | np.bool_)]:
         raise ValueError(f"categorical must list column names or places; X has no column {unknown[0]!r}.")
     chosen = {by_place[each] for each in given}

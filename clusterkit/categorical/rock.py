@@ -33,7 +33,7 @@ class ROCK(ItemModel, Hierarchy):
         Below 1. Two rows are neighbours if their Jaccard similarity is at least this.
     min_cluster_size : int
         Smaller clusters are noise.
-    max_samples : int
+    sample_size : int
         With more rows, it clusters a random sample of this many, in up to 4 bytes times its square, and labels the
         others as `predict` does.
     random_state, n_jobs, verbose
@@ -51,13 +51,15 @@ class ROCK(ItemModel, Hierarchy):
     items_ : list
     """
 
+    _state_version, _renamed = 2, {"max_samples": "sample_size"}
+
     def __init__(
         self,
         n_clusters: int = 2,
         theta: float = 0.5,
         *,
         min_cluster_size: int = 2,
-        max_samples: int = 10_000,
+        sample_size: int = 10_000,
         random_state: Seed = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -65,7 +67,7 @@ class ROCK(ItemModel, Hierarchy):
         self.n_clusters = n_clusters
         self.theta = theta
         self.min_cluster_size = min_cluster_size
-        self.max_samples = max_samples
+        self.sample_size = sample_size
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -77,10 +79,10 @@ class ROCK(ItemModel, Hierarchy):
             self._least = check_integer(self.min_cluster_size, "min_cluster_size")
             if self._theta == 1:
                 raise ParameterError("theta must be below 1, where no links are expected.")
-            rows, most = self._read_items(X, run, learn=True), check_integer(self.max_samples, "max_samples")
+            rows, most = self._read_items(X, run, learn=True), check_integer(self.sample_size, "sample_size")
             n, size = rows.shape[0], min(rows.shape[0], most)
             k = check_n_clusters(self.n_clusters, size)
-            check_memory(4.3 * size**2, f"Linking {size:,} rows", "Lower max_samples.")
+            check_memory(4.3 * size**2, f"Linking {size:,} rows", "Lower sample_size.")
             chosen = (
                 np.arange(n)
                 if n == size
@@ -157,7 +159,7 @@ class ROCK(ItemModel, Hierarchy):
         large = (np.r_[np.ones(n), tree[:, 3]] >= self._least).astype(np.int64)
         changes = large[n:] - large[tree[:, :2].astype(np.int64)].sum(axis=1)
         counts = np.r_[large[:n].sum(), changes[np.isfinite(tree[:, 2])]].cumsum()
-        return self._without_small(cut(tree, n_clusters=n - np.flatnonzero(counts >= min(k, counts.max()))[-1]))
+        return self._without_small(cut(tree, n_clusters=n - int(np.flatnonzero(counts >= min(k, counts.max()))[-1])))
 
     def _without_small(self, labels: Indices) -> Indices:
         kept = np.bincount(labels) >= self._least

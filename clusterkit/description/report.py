@@ -43,7 +43,7 @@ class Report(ABC):
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         text = [printable(title)]
         for line, more in zip(cells, [{}, *details], strict=False):
-            text.append("  ".join(map(str.ljust, line, widths)).rstrip())
+            text.append("  ".join(map(str.ljust, line, widths, strict=True)).rstrip())
             text += [f"    {heading}: {printable(cell)}" for heading, cell in more.items() if cell]
         return "\n".join([*text, *map(printable, notes)])
 

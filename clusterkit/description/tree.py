@@ -32,7 +32,7 @@ class Condition(NamedTuple):
         within = (values > self.low) & (values <= self.high) & ~np.isin(values, self.excluded)
         return within | np.isnan(values) if self.gap else within
 
-    def both(self, other: "Condition") -> "Condition":
+    def both(self, other: Condition) -> Condition:
         low, high = max(self.low, other.low), min(self.high, other.high)
         return Condition(self.column, self.gap and other.gap, low, high, self.excluded + other.excluded)
 
@@ -166,7 +166,7 @@ def grow(
         tree = model.fit(matrix, labels).tree_
     lefts, rights = tree.children_left, tree.children_right
     verdicts = model.classes_[tree.value[:, 0].argmax(axis=1)]
-    for i in np.flatnonzero(lefts >= 0)[::-1]:
+    for i in np.flatnonzero(lefts >= 0)[::-1].tolist():
         verdicts[i] = verdicts[lefts[i]] if verdicts[lefts[i]] == verdicts[rights[i]] else -1
     nodes: list[Node] = []
     stack: list[tuple[int, int, Any, Indices]] = [(0, 0, None, np.arange(len(labels)))]

@@ -4,7 +4,7 @@
 
 import math
 from contextlib import AbstractContextManager
-from typing import Any, TypeAlias
+from typing import Any
 from uuid import uuid4
 
 from distributed import Client, get_client, get_worker, wait
@@ -12,8 +12,8 @@ from distributed import Client, get_client, get_worker, wait
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.runtime import running
 
-Key: TypeAlias = Any
-Graph: TypeAlias = dict[Key, Any]
+type Key = Any
+type Graph = dict[Key, Any]
 
 _started: list[Client] = []  # Dask holds its default client only weakly.
 

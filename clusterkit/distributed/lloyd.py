@@ -1,6 +1,6 @@
 """The passes of Lloyd's algorithm over rows in partitions. The steps, the stop and the refills are native."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from clusterkit import _clusterkit_native as native
 from clusterkit.distributed.parts import Part, Parts, totals
 from clusterkit.kernels.types import Doubles, Floats, Ids, Indices
 
-Summary: TypeAlias = tuple[Doubles, Doubles, Doubles]  # Each cluster's weight, mean and scatter.
+type Summary = tuple[Doubles, Doubles, Doubles]  # Each cluster's weight, mean and scatter.
 
 
 class Loans(NamedTuple):

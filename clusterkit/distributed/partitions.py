@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
@@ -19,8 +19,6 @@ from clusterkit.distributed.cluster import Graph, Key, current_client, hold, new
 from clusterkit.distributed.source import Source, add_tasks, graph_of, is_lazy, renumbered
 from clusterkit.kernels.inputs import Rows, as_rows, as_weights, check_has_rows
 from clusterkit.kernels.types import Data, Doubles, Floats
-
-Result = TypeVar("Result")
 
 
 class Block(NamedTuple):
@@ -76,7 +74,9 @@ class Partitions:
             return {future.key: future for future in self._held}, [future.key for future in self._held]
         return self._graph.copy(), self._keys
 
-    def map(self, task: Callable[[Block, native.Run], Result], places: Iterable[int] | None = None) -> list[Result]:
+    def map[Result](
+        self, task: Callable[[Block, native.Run], Result], places: Iterable[int] | None = None
+    ) -> list[Result]:
         """The results for some partitions; by default those that have rows."""
         places = self.filled if places is None else list(places)
         if not places:
@@ -95,7 +95,7 @@ class Partitions:
                 raise results[place]
         return [results[place] for place in places]
 
-    def fold(self, task: Callable[[Result, Block, native.Run], Result], state: Result) -> Iterator[Any]:
+    def fold[Result](self, task: Callable[[Result, Block, native.Run], Result], state: Result) -> Iterator[Any]:
         """Hand a state from each partition to the next. Yields a future of it after each."""
         graph, keys = self.blocks()
         last: Any = state

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,6 @@ from clusterkit.distributed.partitions import Block, Partitions
 from clusterkit.kernels.inputs import Rows
 from clusterkit.kernels.precision import result_dtype, working_dtype
 from clusterkit.kernels.types import Doubles, Floats, Ids
-
-Result = TypeVar("Result")
 
 
 class Part(NamedTuple):
@@ -42,7 +40,7 @@ class Reader(NamedTuple):
     def coordinates(self, rows: Rows, run: native.Run, weights: Doubles | None = None) -> Coordinates:
         return Coordinates(rows.astype(self.dtype)._replace(smallest=math.inf), self.spherical, run, None, weights)
 
-    def apply(self, task: Callable[[Part], Result], block: Block, run: native.Run) -> Result:
+    def apply[Result](self, task: Callable[[Part], Result], block: Block, run: native.Run) -> Result:
         weights = None if block.weights is None else block.weights / self.scale
         return task(Part(self.coordinates(block.rows, run, weights), weights, block.offset))
 
@@ -54,7 +52,9 @@ class Parts:
         self.partitions = partitions
         self.reader = Reader(result_dtype(*inputs) if spherical else working_dtype(*inputs), spherical, scale)
 
-    def map(self, task: Callable[..., Result], *arguments: Any, places: Iterable[int] | None = None) -> list[Result]:
+    def map[Result](
+        self, task: Callable[..., Result], *arguments: Any, places: Iterable[int] | None = None
+    ) -> list[Result]:
         """`task(*arguments, part)` for each partition that has rows."""
         return self.partitions.map(partial(self.reader.apply, partial(task, *arguments)), places)
 

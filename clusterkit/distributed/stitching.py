@@ -5,7 +5,7 @@ and any row that it takes for a core is one. Clusters that share a core are then
 """
 
 import math
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +20,9 @@ from clusterkit.kernels.inputs import Rows
 from clusterkit.kernels.metrics.names import make_metric
 from clusterkit.kernels.types import Doubles, Floats, Indices
 
-Flags: TypeAlias = NDArray[np.bool_]
-Anchors: TypeAlias = tuple[Floats, Indices]  # A region's cores, and their final labels.
-Seam: TypeAlias = tuple[Indices, Indices, Indices]  # Each cluster's first core; the shared cores, and their clusters.
+type Flags = NDArray[np.bool_]
+type Anchors = tuple[Floats, Indices]  # A region's cores, and their final labels.
+type Seam = tuple[Indices, Indices, Indices]  # Each cluster's first core; the shared cores, and their clusters.
 
 
 class Piece(NamedTuple):

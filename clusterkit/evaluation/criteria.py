@@ -180,7 +180,7 @@ def by_bic(trial: Trial) -> Verdict:
         values = [float(trial.fits.model(k).bic(trial.X)) for k in ks]
     else:
         scatters = list(trial.scatters(trial.coordinates("bic", read_rows), trial.fits, ks))
-        floor = max(scatters[0].squares.mean() * 1e-24, 1e-300)
+        floor = max(float(scatters[0].squares.mean()) * 1e-24, 1e-300)
         values = [_round_bic(scatter, floor) for scatter in scatters]
     scores = {k: values[ks.index(k)] for k in trial.ks}
     best = min(scores, key=scores.__getitem__)

@@ -70,6 +70,26 @@ def _best_cut(matrix: csr_array, tol: float, run: native.Run) -> tuple[float, An
     a, b = ranks.repeat(np.diff(matrix.indptr)), ranks[matrix.indices]
     before = np.bincount(np.maximum(a, b), matrix.data, n).cumsum()[:-1]
     after = np.bincount(np.minimum(a, b), matrix.data, n)[::-1].cumsum()[-2::-1]
-    lesser, across = np.minimum(before, after), np.maximum(matrix.data.sum() - before - after, 0)
-    scores = np.divide(lesser, lesser + across, out=np.zeros(n - 1), where=lesser > 0)
-    return float(scores.max()), ranks <= scores.argmax()
+    scores = _lesser_density(before, after, matrix.data.sum())
+    return _polished(matrix, float(scores.max()), ranks <= scores.argmax())
+
+
+def _lesser_density(one: Any, other: Any, total: float) -> Any:
+    """From the weights inside each side, and in all."""
+    lesser, across = np.minimum(one, other), np.maximum(total - one - other, 0)
+    return np.divide(lesser, lesser + across, out=np.zeros_like(lesser), where=lesser > 0)
+
+
+def _polished(matrix: csr_array, score: float, side: Any) -> tuple[float, Any]:
+    """Groups that overlap along the eigenvector leave strays. They cross to where most of their weight is, while that
+    raises the score.
+    """
+    degrees, pulls = matrix.sum(axis=1), matrix @ side
+    for _ in range(20):
+        moved = np.where(2 * pulls == degrees, side, 2 * pulls > degrees)
+        pulls = matrix @ moved
+        found = float(_lesser_density(pulls[moved].sum(), (degrees - pulls)[~moved].sum(), degrees.sum()))
+        if np.array_equal(moved, side) or found <= score:
+            break
+        score, side = found, moved
+    return score, side

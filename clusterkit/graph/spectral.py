@@ -52,7 +52,7 @@ class SpectralClustering(Clusterer):
         The relative error of the eigenvectors; "auto" is 1e-7.
     assign_labels : {"kmeans", "discretize", "cluster_qr", "sweep"}
         "sweep" splits one part after another, where along its second eigenvector the two sides have the greatest
-        lesser `relative_density`. It makes noise of isolated vertices.
+        lesser `relative_density`, and moves strays across if that raises it. It makes noise of isolated vertices.
     min_density : float
     random_state, n_jobs, verbose
         As in `KMeans`.

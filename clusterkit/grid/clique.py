@@ -151,7 +151,7 @@ class CLIQUE(GridClusterer):
 
     def _members(self, located: Ids, run: native.Run) -> list[Indices]:
         return native.rows_of_clusters(
-            located, self._bins, self._items, self._clusters, self._clusters.max(initial=-1) + 1, run
+            located, self._bins, self._items, self._clusters, int(self._clusters.max(initial=-1)) + 1, run
         )
 
     def _arrange(self, located: Ids, counts: Doubles, weights: Doubles | None, run: native.Run) -> None:

@@ -107,7 +107,7 @@ class STING(CellModel):
             numbers = np.ascontiguousarray(numbers[:, [names.index(name) for name in self._attributes]])
             shifts = self._grow(
                 Layout(X, values, weights, None, run).spans,
-                100 * (len(values) if weights is None else weights.sum()) <= self.cell_counts_.sum(),
+                bool(100 * (len(values) if weights is None else weights.sum()) <= self.cell_counts_.sum()),
             )
             old, new = self._leaves(), self._summarize(X, values, weights, numbers, run)
             cells = np.r_[old.cells + shifts, new.cells]

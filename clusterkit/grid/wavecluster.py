@@ -109,7 +109,7 @@ class WaveCluster(CellModel):
         )
         (cells, counts), sides = self._counts, np.array([len(axis) - 1 for axis in self._edges])
         axes = np.flatnonzero(sides > 1) if sides.max() > 1 else np.array([0])
-        grid = np.zeros(sides[axes])
+        grid = np.zeros(tuple(sides[axes]))
         grid[tuple(cells[:, axes].T)] = counts
         for _ in range(level):
             for axis in range(grid.ndim):

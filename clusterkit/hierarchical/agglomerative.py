@@ -91,12 +91,13 @@ class AgglomerativeClustering(DistanceClusterer, Hierarchy, WeightedClusterer):
             weights = as_sample_weight(sample_weight, n)
             k = None if self.n_clusters is None else check_n_clusters(self.n_clusters, n, weights)
             self.n_connected_components_ = 1
-            merges = (
+            weights, unit = _for_ward(weights) if self.linkage == "ward" and weights is not None else (weights, 1)
+            edges, heights = (
                 agglomerate(corpus, self.linkage, run, weights)
                 if self.connectivity is None
                 else self._merge_along_edges(X, corpus, weights, run)
             )
-            self.linkage_matrix_ = native.merge_along(*merges, n, run)
+            self.linkage_matrix_ = native.merge_along(edges, heights * unit, n, run)
             self.children_, self.distances_ = (
                 self.linkage_matrix_[:, :2].astype(np.int64),
                 self.linkage_matrix_[:, 2].copy(),
@@ -177,3 +178,12 @@ class AgglomerativeClustering(DistanceClusterer, Hierarchy, WeightedClusterer):
                 edges.append(np.c_[closest, nearest[closest]][nearest[closest] >= 0])
         ends = np.concatenate(edges)
         return csr_array((np.ones(2 * len(ends)), np.r_[ends, ends[:, ::-1]].T), shape=(n, n))
+
+
+def _for_ward(weights: Doubles) -> tuple[Doubles, float]:
+    """Weights whose products stay in range, and the power of two by which they shrink the heights."""
+    least, most = float(weights.min(where=weights > 0, initial=math.inf)), float(weights.max())
+    if most > 1e100 * least:
+        raise ValueError(f"Ward linkage takes a sample_weight within a factor of 1e100; got {least:g} and {most:g}.")
+    power = math.frexp(most)[1] // 2
+    return np.ldexp(weights, -2 * power), math.ldexp(1, power)

@@ -36,7 +36,7 @@ class Rows(NamedTuple):
     def data(self) -> Floats:
         return self.values
 
-    def take(self, chosen: Indices) -> "Rows":
+    def take(self, chosen: Indices) -> Rows:
         return self._replace(values=self.values.take(chosen, axis=0))
 
     def joined(self, *others: Any) -> Any:
@@ -68,10 +68,10 @@ class SparseRows(NamedTuple):
         starts = self.starts.astype(np.int32) if self.starts[-1] <= MOST_IDS else self.starts
         return csr_array((self.values, self.indices, starts), shape=self.shape)
 
-    def take(self, chosen: Indices) -> "SparseRows":
+    def take(self, chosen: Indices) -> SparseRows:
         return self._like(self.data[chosen])
 
-    def joined(self, *others: "Rows | SparseRows") -> "SparseRows":
+    def joined(self, *others: Rows | SparseRows) -> SparseRows:
         from scipy.sparse import vstack
 
         parts = [self, *map(to_sparse, others)]
@@ -80,7 +80,7 @@ class SparseRows(NamedTuple):
             magnitude=max(part.magnitude for part in parts), smallest=min(part.smallest for part in parts)
         )
 
-    def _like(self, matrix: Any) -> "SparseRows":
+    def _like(self, matrix: Any) -> SparseRows:
         indices, starts = matrix.indices.astype(np.int32, copy=False), matrix.indptr.astype(np.int64, copy=False)
         return self._replace(values=matrix.data, indices=indices, starts=starts, shape=matrix.shape)
 
@@ -272,7 +272,7 @@ def as_floats(array: NDArray[Any], X: Data, name: str, run: native.Run | None = 
     try:
         with np.errstate(over="ignore"):
             return array.astype(dtype, order="C")
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         for place, value in np.ndenumerate(array):
             try:
                 np.float64(value).item()

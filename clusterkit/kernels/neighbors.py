@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,7 @@ from clusterkit.kernels.parameters import MOST_IDS, check_integer, check_real
 from clusterkit.kernels.pickling import check_version
 from clusterkit.kernels.precision import in_dtype
 from clusterkit.kernels.runtime import check_memory, running
-from clusterkit.kernels.types import Data, Floats, Indices, MetricLike
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from clusterkit.kernels.types import Data, Floats, Indices, MetricLike, Sparse
 
 
 def knn(
@@ -67,7 +64,7 @@ def radius_neighbors(
     n_jobs: int | None = None,
     verbose: bool = False,
     **params: Any,
-) -> "csr_array":
+) -> Sparse:
     """The rows of `X` within `radius` of each query, the radius included. The other parameters are `knn`'s.
 
     The pairs are counted first, and a result that cannot fit in memory is refused.
@@ -120,7 +117,7 @@ class NeighborIndex:
             check_integer(k, "k", 1, len(self))
             return find_nearest(_search(self._corpus, queries, run), k, run)
 
-    def radius_neighbors(self, queries: Data, radius: float) -> "csr_array":
+    def radius_neighbors(self, queries: Data, radius: float) -> Sparse:
         """The distances to the rows within `radius`."""
         radius = check_real(radius, "radius", finite=False)
         if small := self._small_within(queries, radius, True):
@@ -190,11 +187,11 @@ def find_others(corpus: Corpus, k: int, run: native.Run) -> tuple[Floats, Indice
     return distances, ids
 
 
-def find_within(search: Search, n: int, radius: float, run: native.Run) -> "csr_array":
+def find_within(search: Search, n: int, radius: float, run: native.Run) -> Sparse:
     return _as_graph(list_within(search, radius, run), n)
 
 
-def _as_graph(arrays: tuple[Any, Any, Any], n: int) -> "csr_array":
+def _as_graph(arrays: tuple[Any, Any, Any], n: int) -> Sparse:
     from scipy.sparse import csr_array
 
     return csr_array(arrays, shape=(len(arrays[2]) - 1, n))

@@ -1,7 +1,7 @@
 """Graphs that join the rows which are near each other."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +15,7 @@ from clusterkit.kernels.neighbors import find_others, list_within
 from clusterkit.kernels.parameters import ParameterError, check_choice, check_integer, check_real
 from clusterkit.kernels.runtime import allocate, running
 from clusterkit.kernels.triangulation import TooCloseError, delaunay_edges, without_witnesses
-from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from clusterkit.kernels.types import Data, Doubles, Indices, MetricLike, Sparse
 
 KINDS = ("knn", "mutual_knn", "radius", "delaunay", "gabriel", "relative")
 
@@ -34,7 +31,7 @@ def proximity_graph(
     n_jobs: int | None = None,
     verbose: bool = False,
     **params: Any,
-) -> "csr_array":
+) -> Sparse:
     """The symmetric adjacency matrix of a graph on the rows, without loops.
 
     Parameters
@@ -70,7 +67,7 @@ def proximity_graph(
     return adjacency(edges, values, len(corpus))
 
 
-def adjacency(edges: Indices, weights: Doubles, n: int) -> "csr_array":
+def adjacency(edges: Indices, weights: Doubles, n: int) -> Sparse:
     """The symmetric matrix of edges that are each given once."""
     from scipy.sparse import csr_array
 

@@ -37,12 +37,12 @@ class Table(NamedTuple):
     def data(self) -> NDArray[Any]:
         return side_by_side([column.values for column in self.columns.values()])
 
-    def take(self, chosen: Indices) -> "Table":
+    def take(self, chosen: Indices) -> Table:
         return self._replace(
             columns={key: each._replace(values=each.values[chosen]) for key, each in self.columns.items()}
         )
 
-    def joined(self, *others: "Table") -> "Table":
+    def joined(self, *others: Table) -> Table:
         def join(key: Any) -> NDArray[Any]:
             parts = [table.columns[key].values for table in (self, *others)]
             return np.concatenate(
@@ -51,7 +51,7 @@ class Table(NamedTuple):
 
         return self._replace(columns={key: each._replace(values=join(key)) for key, each in self.columns.items()})
 
-    def matched(self, keys: Sequence[Any], named: bool) -> "Table":
+    def matched(self, keys: Sequence[Any], named: bool) -> Table:
         """The columns of a fitted table: by name if both have names, and otherwise by place."""
         counted = list(range(len(keys)))  # pandas numbers the columns of a frame that was given no names.
         unrelated = counted in (list(keys), list(self.columns)) and set(keys).isdisjoint(self.columns)

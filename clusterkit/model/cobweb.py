@@ -24,7 +24,7 @@ class Concept:
     size: int
     probabilities: dict[Any, dict[Any, float]]  # By column and category, as shares of the size, the greatest first.
     moments: dict[Any, tuple[float, float]]  # The mean and the standard deviation of each numeric column.
-    children: list["Concept"] = field(default_factory=list)
+    children: list[Concept] = field(default_factory=list)
 
     def __repr__(self) -> str:
         lines, stack = [], [(self, self, 0)]
@@ -34,7 +34,7 @@ class Concept:
             stack += [(child, concept, depth + 1) for child in reversed(concept.children)]
         return "\n".join(lines)
 
-    def _traits(self, parent: "Concept") -> str:
+    def _traits(self, parent: Concept) -> str:
         """The four columns in which it differs most from its parent."""
         traits = {}
         for key, shares in self.probabilities.items():

@@ -89,7 +89,7 @@ class ConceptualClustering(TableClusterer):
     Parameters
     ----------
     n_clusters : int
-    n_bins : int
+    bins : int
         At most 1,000. A numeric column is cut into this many intervals of about equal width, or between its values if
         it has no more. With the categories, there can be 10,000 levels in all.
     categorical : list, optional
@@ -110,11 +110,13 @@ class ConceptualClustering(TableClusterer):
     n_iter_ : int
     """
 
+    _state_version, _renamed = 2, {"n_bins": "bins"}
+
     def __init__(
         self,
         n_clusters: int = 2,
         *,
-        n_bins: int = 10,
+        bins: int = 10,
         categorical: Columns = None,
         n_init: int = 20,
         max_iter: int = 20,
@@ -123,7 +125,7 @@ class ConceptualClustering(TableClusterer):
         verbose: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
-        self.n_bins = n_bins
+        self.bins = bins
         self.categorical = categorical
         self.n_init = n_init
         self.max_iter = max_iter
@@ -134,7 +136,7 @@ class ConceptualClustering(TableClusterer):
     def fit(self, X: Data, y: None = None) -> Self:
         """Cluster a frame or an array of categories and numbers, which may have gaps."""
         with self._fitting() as run:
-            random, bins = as_random_state(self.random_state), check_integer(self.n_bins, "n_bins", 2, 1000)
+            random, bins = as_random_state(self.random_state), check_integer(self.bins, "bins", 2, 1000)
             check_integer(self.max_iter, "max_iter")
             table = self._read_training(X)
             k = check_n_clusters(self.n_clusters, table.shape[0])

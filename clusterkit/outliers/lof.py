@@ -18,7 +18,7 @@ from clusterkit.outliers.detector import Detector, as_labels
 
 
 def _needs_novelty(wanted: bool) -> Any:
-    def check(model: "LocalOutlierFactor") -> bool:
+    def check(model: LocalOutlierFactor) -> bool:
         if bool(model.novelty) != wanted:
             raise AttributeError(f"This method needs novelty={wanted}: new rows are scored only under novelty=True.")
         return True

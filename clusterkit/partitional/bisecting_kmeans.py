@@ -109,11 +109,12 @@ class BisectingKMeans(CentroidModel, Hierarchy):
                 halves = np.bincount(labels, squares if own is None else squares * own)
                 for side in 0, 1:
                     centers[len(errors)], errors[len(errors)] = pairs[best][side : side + 1], halves[side]
+                left, right = np.bincount(labels, own) if by_size else halves
                 return Split(
                     labels == 1,
                     pairs[best],
                     self._inertia(errors[node]),
-                    tuple(np.bincount(labels, own) if by_size else halves),
+                    (float(left), float(right)),
                 )
 
             tree, self.leaves_, self.linkage_matrix_ = divide(data.size, self.n_clusters, split, run)

@@ -42,7 +42,7 @@ class _Constrained(Kind[Floats]):
         cost = float(moments.masses @ moments.variances.sum(axis=1))
         if last and cost >= last.cost:
             return replace(last, settled=True)
-        settled = ((moments.centers - state) ** 2).sum() <= self.tol
+        settled = float(((moments.centers - state) ** 2).sum()) <= self.tol
         return Assignment(state, cost, settled, moments.masses, labels, moments.centers.astype(data.dtype))
 
     def refit(self, found: Assignment[Floats]) -> Floats:
@@ -96,8 +96,8 @@ class ConstrainedKMeans(CentroidModel):
     Parameters
     ----------
     n_clusters : int
-    min_size : int
-    max_size : int, optional
+    min_cluster_size : int
+    max_cluster_size : int, optional
     init, n_init, max_iter, tol, random_state, n_jobs, verbose
         As in `KMeans`.
 
@@ -109,12 +109,14 @@ class ConstrainedKMeans(CentroidModel):
         Under the constraints. `predict` knows none, and gives the nearest centre.
     """
 
+    _state_version, _renamed = 2, {"min_size": "min_cluster_size", "max_size": "max_cluster_size"}
+
     def __init__(
         self,
         n_clusters: int = 8,
         *,
-        min_size: int = 1,
-        max_size: int | None = None,
+        min_cluster_size: int = 1,
+        max_cluster_size: int | None = None,
         init: Init = "k-means++",
         n_init: int | str = "auto",
         max_iter: int = 300,
@@ -124,8 +126,8 @@ class ConstrainedKMeans(CentroidModel):
         verbose: bool = False,
     ) -> None:
         self.n_clusters = n_clusters
-        self.min_size = min_size
-        self.max_size = max_size
+        self.min_cluster_size = min_cluster_size
+        self.max_cluster_size = max_cluster_size
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -142,8 +144,10 @@ class ConstrainedKMeans(CentroidModel):
             check_integer(self.max_iter, "max_iter")
             random = as_random_state(self.random_state)
             data, _, given = self._read_rows(X, None, run)
-            k, least = self.n_clusters, check_integer(self.min_size, "min_size")
-            most = data.size if self.max_size is None else check_integer(self.max_size, "max_size")
+            k, least = self.n_clusters, check_integer(self.min_cluster_size, "min_cluster_size")
+            most = (
+                data.size if self.max_cluster_size is None else check_integer(self.max_cluster_size, "max_cluster_size")
+            )
             constraints = Constraints(data.size, k, least, most, must_link, cannot_link, run)
             check_memory(k * (300 * k + 32 * len(constraints.rows)), f"Balancing {k:,} clusters", "Use fewer.")
             sample = Sample(data, None)

@@ -22,11 +22,11 @@ class Constraints:
     ) -> None:
         self.k, self.least, self.most = k, least, min(most, n)
         if least > most:
-            raise ValueError(f"min_size={least} is more than max_size={most}.")
+            raise ValueError(f"min_cluster_size={least} is more than max_cluster_size={most}.")
         if k * least > n:
-            raise ValueError(f"{k} clusters of min_size={least} need {k * least:,} rows, but X has {n:,}.")
+            raise ValueError(f"{k} clusters of min_cluster_size={least} need {k * least:,} rows, but X has {n:,}.")
         if k * most < n:
-            raise ValueError(f"{k} clusters of max_size={most} hold {k * most:,} rows, but X has {n:,}.")
+            raise ValueError(f"{k} clusters of max_cluster_size={most} hold {k * most:,} rows, but X has {n:,}.")
         together, self.apart = _pairs(must_link, "must_link", n), _pairs(cannot_link, "cannot_link", n)
         linked = np.zeros(n, bool)
         linked[together], linked[self.apart] = True, True
@@ -53,7 +53,11 @@ class Constraints:
         if (count := len(self.sizes) + len(self.free)) < self.k:
             raise ValueError(f"must_link leaves only {count} groups of rows, for n_clusters={self.k}.")
         if (size := self.sizes.max(initial=0)) > min(self.most, n - (self.k - 1) * self.least):
-            limit = f"max_size={self.most}" if size > self.most else f"min_size={self.least} leaves for one cluster"
+            limit = (
+                f"max_cluster_size={self.most}"
+                if size > self.most
+                else f"min_cluster_size={self.least} leaves for one cluster"
+            )
             raise ValueError(
                 f"must_link joins {size:,} rows, more than {limit}: rows {self._members(self.sizes.argmax())}."
             )
@@ -69,7 +73,7 @@ class Constraints:
             named.append(f"the cannot_link pairs {_listed(list(map(tuple, self.apart[order].tolist())))}")
         if self.sizes.max() > 1:
             named.append(f"must_link groups of {_listed(np.sort(self.sizes[self.sizes > 1])[::-1].tolist())} rows")
-        named += [f"min_size={self.least}"] * (self.least > 1) + [f"max_size={self.most}"] * (
+        named += [f"min_cluster_size={self.least}"] * (self.least > 1) + [f"max_cluster_size={self.most}"] * (
             self.most < len(self.rows) + len(self.free)
         )
         return UnmetConstraintsError(

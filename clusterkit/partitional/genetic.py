@@ -116,7 +116,7 @@ class GeneticClustering(CentroidModel):
                 gained = generation + 1 if history[-1] < history[-2] * (1 - 1e-12) else gained
                 if generation + 1 - gained >= self.max_no_improvement:
                     break
-            labels, error = population[errors.argmin()].copy(), errors.min()
+            labels, error = population[errors.argmin()].copy(), float(errors.min())
             centers = sample.moments(Order.SQUARES, labels, sample.overall.centers.repeat(k, 0)).centers.astype(
                 data.dtype
             )

@@ -81,7 +81,7 @@ class HybridClustering(Hierarchy, WeightedClusterer):
             used = np.bincount(cover.labels_, minlength=cover.n_clusters) > 0
             self.subcluster_centers_, self.leaves_ = cover.cluster_centers_[used], (np.cumsum(used) - 1)[cover.labels_]
             self.linkage_matrix_ = linkage(self.subcluster_centers_, n_jobs=self.n_jobs)
-            self.subcluster_labels_ = cut(self.linkage_matrix_, n_clusters=min(k, used.sum()))
+            self.subcluster_labels_ = cut(self.linkage_matrix_, n_clusters=min(k, int(used.sum())))
             self.labels_ = self.subcluster_labels_[self.leaves_]
             warn_of_unused_clusters(int(used.sum()), k)
         return self

@@ -24,14 +24,14 @@ class ISODATA(CentroidModel):
         The number to start from, which the classic rules steer towards.
     rule : {"classic", "threshold"}
         "classic" takes one k-means step a round. It splits in odd rounds while there are under 2 `n_clusters`, and then
-        only clusters that are wider than the average and have over 2 (`min_size` + 1) rows. With at most half of
-        `n_clusters` it splits in any round, by `split_std` alone. It merges when nothing splits. "threshold" runs
+        only clusters that are wider than the average and have over 2 (`min_cluster_size` + 1) rows. With at most half
+        of `n_clusters` it splits in any round, by `split_std` alone. It merges when nothing splits. "threshold" runs
         k-means to the end, merges, and splits, by the two thresholds alone; in many columns, set them, or it splits to
         dust.
     split_std, merge_dist : float, optional
         Split a cluster whose deviation in some column is greater; merge centres that are closer. Both are by default
         half the greatest deviation of a column of X.
-    min_size : float
+    min_cluster_size : float
         Drop a cluster of fewer rows.
     max_merges : int
         In one round.
@@ -48,6 +48,8 @@ class ISODATA(CentroidModel):
         As in `KMeans`.
     """
 
+    _state_version, _renamed = 2, {"min_size": "min_cluster_size"}
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -55,7 +57,7 @@ class ISODATA(CentroidModel):
         rule: str = "classic",
         split_std: float | None = None,
         merge_dist: float | None = None,
-        min_size: float = 1,
+        min_cluster_size: float = 1,
         max_merges: int = 2,
         max_iter: int = 100,
         init: Init = "k-means++",
@@ -67,7 +69,7 @@ class ISODATA(CentroidModel):
         self.rule = rule
         self.split_std = split_std
         self.merge_dist = merge_dist
-        self.min_size = min_size
+        self.min_cluster_size = min_cluster_size
         self.max_merges = max_merges
         self.max_iter = max_iter
         self.init = init
@@ -79,7 +81,7 @@ class ISODATA(CentroidModel):
         """Cluster dense or sparse rows. A weight of w acts as w copies of the row."""
         with self._fitting() as run:
             classic = check_choice(self.rule, "rule", ("classic", "threshold")) == "classic"
-            check_real(self.min_size, "min_size")
+            check_real(self.min_cluster_size, "min_cluster_size")
             check_integer(self.max_merges, "max_merges", 0)
             data, weights, given = self._read_rows(X, sample_weight, run)
             check_weighted_squares(weights, data.rows.magnitude, data.dimension)
@@ -114,7 +116,7 @@ class ISODATA(CentroidModel):
         """The labels and the moments of the clusters that are large enough, and the centres that drew them."""
         labels = sample.data.labels(centers)
         clusters = sample.moments(Order.SQUARES, labels, centers)
-        kept = (clusters.masses * (1 + 1e-12) >= min(self.min_size * sample.one_row, clusters.masses.max())) & (
+        kept = (clusters.masses * (1 + 1e-12) >= min(self.min_cluster_size * sample.one_row, clusters.masses.max())) & (
             clusters.masses > 0
         )
         return (labels, clusters, centers) if kept.all() else self._assign(sample, centers[kept])
@@ -125,7 +127,7 @@ class ISODATA(CentroidModel):
             return 2 * k <= self.n_clusters
         distances = np.sqrt(sample.data.squares(clusters.centers, labels), dtype=np.float64)
         sums = np.bincount(labels, distances if sample.weights is None else distances * sample.weights, k)
-        return (sums / masses > sums.sum() / masses.sum()) & (masses > 2 * (self.min_size + 1) * sample.one_row)
+        return (sums / masses > sums.sum() / masses.sum()) & (masses > 2 * (self.min_cluster_size + 1) * sample.one_row)
 
     def _reshape(self, clusters: Moments, wide: np.ndarray, closest: float) -> Doubles:
         """Merge the nearest pairs of centres, and split the wide clusters that were in none."""

@@ -162,21 +162,21 @@ class MiniBatchKMeans(CentroidModel):
             if len(native.group_equal_rows(marks.round(6) if data.spherical else marks, data.run)[0]) < self.n_clusters:
                 warn_of_unused_clusters(used, self.n_clusters)
 
-    def _sample_size(self, population: "_Population") -> int:
+    def _sample_size(self, population: _Population) -> int:
         size = self.init_size or 3 * min(self.batch_size, population.size)
         return min(size if size >= self.n_clusters else 3 * self.n_clusters, population.size)
 
-    def _draw_sampled_start(self, data: Coordinates, population: "_Population", start: Rows | None) -> Floats:
+    def _draw_sampled_start(self, data: Coordinates, population: _Population, start: Rows | None) -> Floats:
         if (size := self._sample_size(population)) == population.size:
             return self._draw_start(data, population.weights, start, self._random)
         return self._draw_start(data.subset(population.sample(self._random, size)), None, start, self._random)
 
-    def _begin(self, centers: Floats, population: "_Population") -> None:
+    def _begin(self, centers: Floats, population: _Population) -> None:
         self._means, self._counts = centers.astype(float), np.zeros(len(centers))
         self._batch = min(self.batch_size, population.size)
         self.n_steps_ = self._rows_since_restart = 0
 
-    def _descend(self, data: Coordinates, population: "_Population", weights: Doubles | None) -> float:
+    def _descend(self, data: Coordinates, population: _Population, weights: Doubles | None) -> float:
         """Step until a stopping rule holds, and return the smoothed squared error of a row."""
         most_steps = self.max_iter * population.size // self._batch
         least_shift = self.tol * native.mean_variance(data.points, weights, data.run) if self.tol else None

@@ -1,7 +1,7 @@
 """What the plots draw with. Matplotlib is imported only when something is drawn."""
 
 import colorsys
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from clusterkit.kernels.types import Doubles, Indices
 if TYPE_CHECKING:
     import matplotlib.axes
 
-Axes: TypeAlias = "matplotlib.axes.Axes"
+type Axes = matplotlib.axes.Axes
 
 NOISE, MIXED = -1, -2  # Beside the labels: rows of no cluster, and things that belong to several.
 MOST_BARS = 2000  # More would be narrower than a pixel.
@@ -43,7 +43,7 @@ def color(labels: ArrayLike) -> Doubles:
     return _PALETTE[shade(labels)]
 
 
-def get_axes(ax: "Axes | None") -> Axes:
+def get_axes(ax: Axes | None) -> Axes:
     try:
         import matplotlib.axes
     except ImportError as error:

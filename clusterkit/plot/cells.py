@@ -13,7 +13,7 @@ from clusterkit.plot.reading import fitted
 _WANTED = "the result of grid_count, or a fitted STING, WaveCluster, HistogramModes, CLIQUE or OptiGrid"
 
 
-def u_matrix(model: Any, *, ax: "Axes | None" = None) -> Axes:
+def u_matrix(model: Any, *, ax: Axes | None = None) -> Axes:
     """Each unit of a fitted `SOM`, shaded by its mean distance to its neighbours. Dark ridges part clusters."""
     distances = fitted(model, "u_matrix_", "a fitted SOM")
     ax, (height, width) = get_axes(ax), distances.shape
@@ -31,7 +31,7 @@ def u_matrix(model: Any, *, ax: "Axes | None" = None) -> Axes:
     return ax
 
 
-def grid_cells(grid: Any, *, columns: Any = None, ax: "Axes | None" = None) -> Axes:
+def grid_cells(grid: Any, *, columns: Any = None, ax: Axes | None = None) -> Axes:
     """The occupied cells of a grid, by their counts or in the colours of their clusters.
 
     Parameters

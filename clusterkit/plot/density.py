@@ -9,7 +9,7 @@ from clusterkit.plot.canvas import GUIDE, MOST_BARS, NOISE, Axes, add_boxes, add
 from clusterkit.plot.reading import fitted
 
 
-def reachability(model: Any, *, ax: "Axes | None" = None) -> Axes:
+def reachability(model: Any, *, ax: Axes | None = None) -> Axes:
     """The reachability of each row in the order of a fitted `OPTICS`, where clusters are valleys.
 
     Beyond 2,000 rows, a bar stands for several: it is as high as the highest, in the colour of the middle one.
@@ -27,7 +27,7 @@ def reachability(model: Any, *, ax: "Axes | None" = None) -> Axes:
     return ax
 
 
-def condensed_tree(model: Any, *, ax: "Axes | None" = None) -> Axes:
+def condensed_tree(model: Any, *, ax: Axes | None = None) -> Axes:
     """The clusters of a fitted `HDBSCAN` as icicles, which narrow and split as the density rises.
 
     An icicle is as wide as the rows it still holds, so its area is its stability. The chosen clusters and their

@@ -33,7 +33,7 @@ def dendrogram(
     height: float | None = None,
     max_leaves: int | None = None,
     names: Any = None,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """A hierarchy in SciPy's order, with each branch in the colour of its cluster.
 

@@ -16,7 +16,7 @@ _MOST_NAMES = 16
 _DOT: dict[str, Any] = {"marker": "o", "linestyle": "none", "markeredgewidth": 0}
 
 
-def scatter(X: Data, labels: Any = None, *, legend: bool = True, ax: "Axes | None" = None, **style: Any) -> Axes:
+def scatter(X: Data, labels: Any = None, *, legend: bool = True, ax: Axes | None = None, **style: Any) -> Axes:
     """Every row as a dot in its cluster's colour, with noise in grey. Smaller clusters lie on top.
 
     Parameters
@@ -43,7 +43,7 @@ def spanning_tree(
     metric: MetricLike = "euclidean",
     min_samples: int = 1,
     n_jobs: int | None = None,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     **params: Any,
 ) -> Axes:
     """The minimum spanning tree over a `scatter` of the rows. Edges between clusters are dashed.

@@ -20,7 +20,7 @@ def silhouette(
     *,
     metric: MetricLike = "euclidean",
     n_jobs: int | None = None,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     **params: Any,
 ) -> Axes:
     """Each row's silhouette, falling within each cluster, and their mean. Noise is left out.
@@ -55,7 +55,7 @@ def k_distance(
     metric: MetricLike = "euclidean",
     *,
     n_jobs: int | None = None,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     **params: Any,
 ) -> Axes:
     """The rising distances at which rows become cores of `DBSCAN`, and the knee that `suggest_eps` gives.
@@ -71,7 +71,7 @@ def k_distance(
     return ax
 
 
-def scores(selection: Any, *, ax: "Axes | None" = None) -> Axes:
+def scores(selection: Any, *, ax: Axes | None = None) -> Axes:
     """The score of each number of clusters that `select_k` tried, with any standard errors. The best is ringed."""
     best = fitted(selection, "best_k_", "the result of select_k")
     ax, tried = get_axes(ax), sorted(selection.scores_)

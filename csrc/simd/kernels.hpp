@@ -281,6 +281,9 @@ struct Kernels {
     void (*gains)(const float* estimates, Index count, const Tolerance&, const float* nearest, const float* weights,
                   Gain* out);
 
+    /// Fills a row of masks with the places of a word that hold a symbol, and tells whether there are any.
+    bool (*mark_places)(const Patterns&, Index word, std::int16_t symbol, std::uint16_t* row);
+
     // These compare a text with each of some patterns. Scratch is 2 kTile values for each symbol and each word.
 
     void (*edit_distances)(const Patterns&, Text, std::int16_t* scratch, std::int16_t* out);

@@ -22,6 +22,19 @@ CK_INLINE Flags places_of(const Patterns& patterns, Index word, Index symbol, In
     return load(patterns.masks + patterns.mask_rows[word * patterns.alphabet + symbol] * kTile + lane);
 }
 
+bool mark_places(const Patterns& patterns, Index word, std::int16_t symbol, std::uint16_t* row) {
+    Flags any{};
+    for (Index lane = 0; lane < kTile; lane += kShorts) {
+        Flags places{};
+        for (Index i = min(16 * word + 16, patterns.longest) - 1; i >= 16 * word; --i) {
+            const Shorts held = load(patterns.symbols + i * kTile + lane);
+            places += places - (Flags)(symbol == kAnySymbol ? held >= 0 : held == symbol);
+        }
+        store(row + lane, places), any |= places;
+    }
+    return byte_signs((Vec<std::int8_t>)(any != 0));
+}
+
 /// One word of Myers's (1999) recurrence, in Hyyro's form for blocks. `carries` holds the horizontal differences at the
 /// word's edge: read unless it is the first, and written unless it is the last.
 template <bool kFirst, bool kLast, int V>

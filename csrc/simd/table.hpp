@@ -99,6 +99,7 @@ constexpr Kernels make_table(const char* name) {
         .gaps_to_slacks = gaps_to_slacks,
         .spend_slacks = spend_slacks,
         .gains = gains,
+        .mark_places = mark_places,
         .edit_distances = edit_distances,
         .sliced_edit_distances = sliced_edit_distances,
         .jaro_counts = jaro_counts,

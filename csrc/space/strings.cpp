@@ -9,6 +9,7 @@ using simd::kTile;
 using enum StringMetric;
 
 bool counts_edits(StringMetric metric) { return metric == kLevenshtein || metric == kNormalizedLevenshtein; }
+bool uses_masks(StringMetric metric) { return counts_edits(metric) || metric == kJaroWinkler; }
 
 /// Turns the counts of differences from a text of this length into distances.
 template <class T>
@@ -74,29 +75,12 @@ class StringBatch final : public Batch<T> {
   public:
     explicit StringBatch(const StringSpace<T>& space) : space_(space) {}
 
-    void load(Selection items) override {
-        const Strings& strings = space_.strings();
-        const Index size = items.size(), width = SlicedStrings<T>::width();
-        std::vector<std::pair<Id, Id>> order(size);
-        items.for_each([&](Index place, Id item) { order[place] = {-strings.length(item), place}; });
-        std::ranges::sort(order);
-        std::vector<Id> ids(size);
-        ranks_.resize(size), sorted_.resize(size + width);
-        for (Index rank = 0; rank < size; ++rank)
-            ids[rank] = items[order[rank].second], ranks_[order[rank].second] = rank;
-        Index first = 0;
-        for (sliced_.clear(); counts_edits(space_.metric()) && size - first > width / 3; first += width) {
-            if (sliced_.emplace_back(space_.metric()).load(strings, {&ids[first], std::min(width, size - first)}))
-                continue;
-            sliced_.pop_back();
-            break;
-        }
-        for (tiles_.clear(); first < size; first += kTile)
-            tiles_.emplace_back(space_.metric()).load(strings, {&ids[first], std::min(kTile, size - first)});
-    }
+    void load(Selection items) override { items_ = items, arranged_ = false; }
 
     void distances(const Space<T>& queries, Selection rows, T* const* out) override {
         const Strings& texts = dynamic_cast<const StringSpace<T>&>(queries).strings();
+        if (texts.size == 1 && rows.size() == 1) return stream(texts[0], out[0]);
+        if (!std::exchange(arranged_, true)) arrange(counts_edits(space_.metric()) && texts.size > 32);
         rows.for_each([&](Index i, Id row) {
             T* found = sorted_.data();
             for (SlicedStrings<T>& part : sliced_) part.compare(texts[row], found), found += part.width();
@@ -106,6 +90,40 @@ class StringBatch final : public Batch<T> {
     }
 
   private:
+    /// For a lone text, which would not repay any arranging.
+    void stream(CodePoints text, T* out) {
+        StringTile<T> tile(space_.metric());
+        for (Index first = 0; first < items_.size(); first += kTile) {
+            const Selection some = items_.part({first, std::min(items_.size(), first + kTile)});
+            T found[kTile];
+            tile.load(space_.strings(), some), tile.compare(text, found);
+            std::copy_n(found, some.size(), out + first);
+        }
+    }
+
+    void arrange(bool slices) {
+        const Strings& strings = space_.strings();
+        const Index size = items_.size(), width = SlicedStrings<T>::width();
+        std::vector<std::pair<Id, Id>> order(size);
+        items_.for_each([&](Index place, Id item) { order[place] = {-strings.length(item), place}; });
+        std::ranges::sort(order);
+        std::vector<Id> ids(size);
+        ranks_.resize(size), sorted_.resize(size + width);
+        for (Index rank = 0; rank < size; ++rank)
+            ids[rank] = items_[order[rank].second], ranks_[order[rank].second] = rank;
+        Index first = 0;
+        for (sliced_.clear(); slices && size - first > width / 3; first += width) {
+            if (sliced_.emplace_back(space_.metric()).load(strings, {&ids[first], std::min(width, size - first)}))
+                continue;
+            sliced_.pop_back();
+            break;
+        }
+        for (tiles_.clear(); first < size; first += kTile)
+            tiles_.emplace_back(space_.metric()).load(strings, {&ids[first], std::min(kTile, size - first)});
+    }
+
+    Selection items_ = Range{0, 0};
+    bool arranged_ = false;
     const StringSpace<T>& space_;
     std::vector<SlicedStrings<T>> sliced_;
     std::vector<StringTile<T>> tiles_;
@@ -118,6 +136,7 @@ class StringBatch final : public Batch<T> {
 simd::Text Alphabet::translate(CodePoints codes) {
     if (text_.size() < codes.size()) text_.resize(codes.size());
     std::ranges::transform(codes, text_.begin(), [&](std::uint32_t code) {
+        if (code < latin_.size()) return latin_[code];
         const Id number = table_.find(code);
         return number < 0 ? 0 : kFirst + number;
     });
@@ -127,38 +146,34 @@ simd::Text Alphabet::translate(CodePoints codes) {
 template <class T>
 void StringTile<T>::load(const Strings& strings, Selection items) {
     std::fill_n(lengths_, kTile, 0);
-    items.for_each([&](Index lane, Id item) { lengths_[lane] = strings.length(item); });
+    Index characters = 0;
+    items.for_each([&](Index lane, Id item) { characters += lengths_[lane] = strings.length(item); });
     const Index longest = *std::max_element(lengths_, lengths_ + kTile);
-    alphabet_.clear();
+    if (alphabet_.size() > 128 || characters > INT16_MAX - 128) alphabet_.clear();  // A small one serves again.
     symbols_.assign(longest * kTile, -1);
-    items.for_each([&](Index lane, Id item) {
-        for (Index i = 0; const std::uint32_t code : strings[item]) symbols_[i++ * kTile + lane] = alphabet_.add(code);
+    items.for_each([&, symbols = symbols_.data()](Index lane, Id item) {
+        for (Index i = 0; const std::uint32_t code : strings[item]) symbols[i++ * kTile + lane] = alphabet_.add(code);
     });
     if (alphabet_.size() > INT16_MAX)
         throw std::invalid_argument("64 of the strings hold over 32,765 different characters, which is the limit.");
     patterns_ = {items.size(), longest, alphabet_.size(), lengths_, symbols_.data(), nullptr, nullptr};
-    if (counts_edits(metric_) || metric_ == kJaroWinkler) make_masks();
+    if (!uses_masks(metric_)) return;
+    // Only the symbols that occur in a word get a row of masks there, so a wide alphabet costs little.
+    const Index words = ceil_div(longest, 16), rows = 2 + words + std::min(words * alphabet_.size(), characters);
+    if (masks_.size() < rows * kTile) masks_ = Buffer<std::uint16_t>(rows * kTile);
+    std::fill_n(masks_.data(), kTile, 0), used_rows_ = 1;
+    mask_rows_.assign(words * alphabet_.size(), 0), masked_.assign(alphabet_.size(), false), masked_[0] = true;
+    patterns_.mask_rows = mask_rows_.data(), patterns_.masks = masks_.data();
+    make_masks(simd::kAnySymbol);
 }
 
-// Only the symbols that occur in a word get a row of masks there, so a wide alphabet costs little.
 template <class T>
-void StringTile<T>::make_masks() {
-    mask_rows_.assign(ceil_div(patterns_.longest, 16) * patterns_.alphabet, 0);
-    const auto for_symbols = [&](auto visit) {
-        for (Index i = 0; i < patterns_.longest; ++i) {
-            Id* const rows = &mask_rows_[i / 16 * patterns_.alphabet];
-            for (Index lane = 0; lane < patterns_.count; ++lane) {
-                if (const int symbol = symbols_[i * kTile + lane]; symbol >= 0)
-                    visit(rows[symbol], lane, i), visit(rows[simd::kAnySymbol], lane, i);
-            }
-        }
-    };
-    Id rows = 1;
-    for_symbols([&](Id& row, Index, Index) { row = row ? row : rows++; });
-    if (masks_.size() < rows * kTile) masks_ = Buffer<std::uint16_t>(rows * kTile);
-    std::fill_n(masks_.data(), rows * kTile, 0);
-    for_symbols([&](Id row, Index lane, Index i) { masks_[row * kTile + lane] |= 1 << i % 16; });
-    patterns_.mask_rows = mask_rows_.data(), patterns_.masks = masks_.data();
+void StringTile<T>::make_masks(std::int16_t symbol) {
+    masked_[symbol] = true;
+    for (Index word = 0; 16 * word < patterns_.longest; ++word) {
+        const bool occurs = simd::kernels().mark_places(patterns_, word, symbol, &masks_[used_rows_ * kTile]);
+        mask_rows_[word * patterns_.alphabet + symbol] = occurs * used_rows_, used_rows_ += occurs;
+    }
 }
 
 template <class T>
@@ -169,6 +184,9 @@ void StringTile<T>::compare(CodePoints codes, T* __restrict out) {
         scratch_ = Buffer<std::int16_t>(2 * room);
     const simd::Text text = alphabet_.translate(codes);
     patterns_.lengths = lengths_;  // The tile may have moved.
+    for (const std::int16_t symbol : Span<const std::int16_t>(text.symbols, uses_masks(metric_) ? length : 0)) {
+        if (!masked_[symbol]) make_masks(symbol);
+    }
     alignas(64) std::int16_t counts[kTile] = {};
     if (metric_ == kJaroWinkler) {
         alignas(64) std::int16_t displaced[kTile] = {}, prefixes[kTile] = {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "core/buffer.hpp"
@@ -29,15 +30,19 @@ enum class StringMetric { kLevenshtein, kHamming, kNormalizedLevenshtein, kPrefi
 /// Numbers the code points of some strings.
 class Alphabet {
   public:
-    void clear() { table_.clear(); }
+    void clear() { table_.clear(), latin_ = {}; }
     Index size() const { return kFirst + table_.size(); }
-    Id add(std::uint32_t code) { return kFirst + table_.add(code); }
+    Id add(std::uint32_t code) {
+        if (code >= latin_.size()) return kFirst + table_.add(code);
+        return latin_[code] ? latin_[code] : latin_[code] = kFirst + table_.add(code);
+    }
     /// Valid until the next call. Symbol 0 stands for every code point that was not added.
     simd::Text translate(CodePoints codes);
 
   private:
     static constexpr Id kFirst = simd::kAnySymbol + 1;
     KeyTable table_;
+    std::array<Id, 256> latin_{};  ///< Spares the commonest code points their hashing.
     std::vector<std::int16_t> text_;
 };
 
@@ -52,7 +57,7 @@ class StringTile {
     void compare(CodePoints text, T* out);
 
   private:
-    void make_masks();
+    void make_masks(std::int16_t symbol);
 
     StringMetric metric_;
     simd::Patterns patterns_{};
@@ -60,6 +65,8 @@ class StringTile {
     std::int16_t lengths_[simd::kTile];
     std::vector<std::int16_t> symbols_;
     std::vector<Id> mask_rows_;
+    std::vector<char> masked_;  ///< By symbol. Its masks are made when a text first has it.
+    Id used_rows_ = 0;
     Buffer<std::uint16_t> masks_;
     Buffer<std::int16_t> scratch_;
 };

@@ -81,7 +81,7 @@ def test_every_form_of_transactions(model):
 
 def test_rock_labels_the_rest_from_a_sample():
     flags, truth = baskets(3000)
-    model = ROCK(3, 0.4, max_samples=300, random_state=0).fit(flags)
+    model = ROCK(3, 0.4, sample_size=300, random_state=0).fit(flags)
     assert adjusted_rand_score(truth, model.labels_) > 0.97
     assert adjusted_rand_score(truth, model.cut(3)) > 0.9
     sample, labels = flags[model.sample_indices_] * 1, model.labels_[model.sample_indices_]

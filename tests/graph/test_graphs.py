@@ -60,7 +60,9 @@ def test_every_form_of_a_ring_of_cliques(model):
 
 @models
 def test_parts_isolated_vertices_and_no_edges(model):
-    labels = model.fit_predict(scipy.sparse.block_diag([np.ones((4, 4)), [[0]], np.ones((5, 5)), [[3]]]))
+    labels = model.fit_predict(
+        scipy.sparse.block_diag([scipy.sparse.coo_array(np.ones((4, 4))), [[0]], np.ones((5, 5)), [[3]]])
+    )
     assert len(set(labels[:4])) == len(set(labels[5:10])) == 1
     assert len({labels[0], labels[4], labels[5]}) == 3
     for n in 1, 4:
@@ -321,6 +323,12 @@ def test_spectral_clustering_of_shapes_and_planted_groups(assign_labels):
     )
     assert adjusted_rand_score(np.arange(400) // 80, labels) > 0.98
     assert finds_blobs(SpectralClustering(3, **options).fit_predict(blobs(2)))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_sweep_leaves_no_strays_where_groups_overlap_along_the_eigenvector(seed):
+    model = SpectralClustering(5, affinity="precomputed", assign_labels="sweep")
+    assert same_partition(model.fit_predict(nx.planted_partition_graph(5, 80, 0.3, 0.01, seed)), np.arange(400) // 80)
 
 
 def test_affinities_that_vanish_are_named():

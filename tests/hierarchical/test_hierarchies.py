@@ -69,6 +69,16 @@ def test_weights_are_repeats(method):
         assert_allclose(found[found > 0], expected[expected > 1e-7])
 
 
+@pytest.mark.parametrize("n", [40, 700])
+@pytest.mark.parametrize("weight", [1e-320, 1e-200, 1e280])
+def test_ward_heights_follow_the_root_of_any_weight(weight, n):
+    X = blobs(3, n)
+    found = AgglomerativeClustering().fit(X, sample_weight=np.full(n, weight)).distances_
+    assert_allclose(found, scipy_hierarchy.linkage(X, "ward")[:, 2] * weight**0.5, rtol=1e-9)
+    with pytest.raises(ValueError, match="sample_weight within a factor"):
+        AgglomerativeClustering().fit(X, sample_weight=np.logspace(-60, 60, n))
+
+
 def test_diana_equals_r():
     # From diana in R's cluster 2.1.4: the greatest heights, the sum of all, and the cut into 7.
     greatest, total, labels = (

@@ -22,7 +22,7 @@ STUCK = [[1, 1], [2, 2.5], [8.5, 3.5]]
 def test_isodata_frees_the_textbook_example():
     assert KMeans(3, init=STUCK).fit(SEVEN).inertia_ == 26.5
     options = {"init": STUCK, "split_std": 2, "merge_dist": 2}
-    for model in ISODATA(3, rule="threshold", **options), ISODATA(3, min_size=0, **options):
+    for model in ISODATA(3, rule="threshold", **options), ISODATA(3, min_cluster_size=0, **options):
         assert same_partition(model.fit_predict(SEVEN), [0, 0, 0, 1, 1, 2, 2])
         assert model.inertia_ == pytest.approx(11 / 3)
     assert same_partition(ISODATA(3, **options).fit_predict(SEVEN), [0, 0, 0, 1, 1, 1, 1])
@@ -35,9 +35,9 @@ def test_isodata_without_thresholds_is_lloyds(rule):
     assert_array_equal(model.labels_, KMeans(6, init=X[:6], tol=0).fit_predict(X))
 
 
-def naive_isodata(X, centers, target, min_size, split_std, merge_dist, rounds):
+def naive_isodata(X, centers, target, min_cluster_size, split_std, merge_dist, rounds):
     def assign(centers):
-        centers = centers[np.bincount(cdist(X, centers).argmin(axis=1), minlength=len(centers)) >= min_size]
+        centers = centers[np.bincount(cdist(X, centers).argmin(axis=1), minlength=len(centers)) >= min_cluster_size]
         labels = cdist(X, centers).argmin(axis=1)
         return [X[labels == j] for j in range(len(centers))]
 
@@ -51,7 +51,7 @@ def naive_isodata(X, centers, target, min_size, split_std, merge_dist, rounds):
                 t % 2
                 and k < 2 * target
                 and spreads[j] > np.average(spreads, weights=sizes)
-                and sizes[j] > 2 * (min_size + 1)
+                and sizes[j] > 2 * (min_cluster_size + 1)
             )
             if part.std(axis=0).max() > split_std and (k <= target / 2 or busy):
                 step = np.eye(X.shape[1])[part.std(axis=0).argmax()] * part.std(axis=0).max() / 2
@@ -65,15 +65,17 @@ def naive_isodata(X, centers, target, min_size, split_std, merge_dist, rounds):
 
 
 @pytest.mark.parametrize(
-    ("k", "min_size", "split_std", "merge_dist"),
+    ("k", "min_cluster_size", "split_std", "merge_dist"),
     [(3, 1, 0.1, 0.2), (12, 15, 0.06, 0.25), (20, 16, 0.1, 0.1), (8, 2, 0.2, 0.6)],
 )
-def test_isodata_follows_the_classic_rules(k, min_size, split_std, merge_dist):
+def test_isodata_follows_the_classic_rules(k, min_cluster_size, split_std, merge_dist):
     X = rng(k).random((300, 2))
-    model = ISODATA(k, min_size=min_size, split_std=split_std, merge_dist=merge_dist, init=X[:k], max_iter=9).fit(X)
-    expected = naive_isodata(X, X[:k], k, min_size, split_std, merge_dist, model.n_iter_)
+    model = ISODATA(
+        k, min_cluster_size=min_cluster_size, split_std=split_std, merge_dist=merge_dist, init=X[:k], max_iter=9
+    ).fit(X)
+    expected = naive_isodata(X, X[:k], k, min_cluster_size, split_std, merge_dist, model.n_iter_)
     assert cdist(model.cluster_centers_, expected).min(axis=1).max() < 1e-12
-    assert model.n_clusters_ == (np.bincount(cdist(X, expected).argmin(axis=1)) >= min_size).sum()
+    assert model.n_clusters_ == (np.bincount(cdist(X, expected).argmin(axis=1)) >= min_cluster_size).sum()
 
 
 @pytest.mark.parametrize(("k", "rule"), [(1, "threshold"), (2, "classic"), (7, "classic"), (9, "threshold")])
@@ -138,7 +140,7 @@ def test_sizes_are_met_at_the_least_cost(seed):
     n, k = random.integers(20, 400), random.integers(2, 12)
     X = random.normal(size=(n, 3)).round(seed % 3 * 4).astype("f4" if seed % 5 == 0 else "f8")
     least, most = [(n // k, -(-n // k)), (1, -(-n // k) + 2), (n // k, n), (max(n // k // 2, 1), 2 * n // k)][seed % 4]
-    model = ConstrainedKMeans(k, min_size=least, max_size=most, init=X[:k] + 2, max_iter=1).fit(X)
+    model = ConstrainedKMeans(k, min_cluster_size=least, max_cluster_size=most, init=X[:k] + 2, max_iter=1).fit(X)
     for centers in X[:k] + 2, None:
         centers = model.set_params(max_iter=300, tol=0).fit(X).cluster_centers_ if centers is None else centers
         sizes, D = np.bincount(model.labels_, minlength=k), cdist(X, centers, "sqeuclidean")
@@ -148,7 +150,7 @@ def test_sizes_are_met_at_the_least_cost(seed):
 
 
 @pytest.mark.parametrize("count", [30, 200, 400, 1500])
-@pytest.mark.parametrize("sizes", [{}, {"min_size": 45, "max_size": 55}, {"min_size": 50}])
+@pytest.mark.parametrize("sizes", [{}, {"min_cluster_size": 45, "max_cluster_size": 55}, {"min_cluster_size": 50}])
 @pytest.mark.parametrize("together", [True, False])
 def test_links_from_true_labels_are_all_met(count, sizes, together):
     X, species = load_iris(return_X_y=True)
@@ -159,7 +161,10 @@ def test_links_from_true_labels_are_all_met(count, sizes, together):
     assert (labels[must[:, 0]] == labels[must[:, 1]]).all()
     assert (labels[cannot[:, 0]] != labels[cannot[:, 1]]).all()
     assert (
-        sizes.get("min_size", 1) <= np.bincount(labels).min() <= np.bincount(labels).max() <= sizes.get("max_size", 150)
+        sizes.get("min_cluster_size", 1)
+        <= np.bincount(labels).min()
+        <= np.bincount(labels).max()
+        <= sizes.get("max_cluster_size", 150)
     )
     assert squared_error(X, labels) < 1.25 * squared_error(X, species)
     assert count < 1500 or same_partition(labels, species)
@@ -175,15 +180,19 @@ def test_no_constraints_is_lloyds():
 @pytest.mark.parametrize(
     ("options", "links", "message"),
     [
-        ({"min_size": 7}, {}, "min_size=7 need 14 rows, but X has 12"),
-        ({"max_size": 5}, {}, "max_size=5 hold 10 rows"),
-        ({"min_size": 6, "max_size": 5}, {}, "min_size=6 is more than max_size=5"),
+        ({"min_cluster_size": 7}, {}, "min_cluster_size=7 need 14 rows, but X has 12"),
+        ({"max_cluster_size": 5}, {}, "max_cluster_size=5 hold 10 rows"),
+        ({"min_cluster_size": 6, "max_cluster_size": 5}, {}, "min_cluster_size=6 is more than max_cluster_size=5"),
         ({}, {"must_link": [(0, 1), (1, 2)], "cannot_link": [(2, 0)]}, r"\(2, 0\), but must_link joins rows 0, 1, 2"),
         ({}, {"cannot_link": [(3, 3)]}, "from itself"),
         ({}, {"cannot_link": [(7, 8), (0, 1), (1, 2), (2, 0)]}, r"pairs (\([012], [012]\)(, )?){3}\.$"),
-        ({"max_size": 6}, {"must_link": [(0, i) for i in range(7)]}, "7 rows, more than max_size=6"),
-        ({"max_size": 7}, {"must_link": [(i // 4 * 4, i) for i in range(12)]}, "groups of 4, 4, 4 rows; max_size=7"),
-        ({"min_size": 3}, {"cannot_link": [(0, i) for i in range(1, 12)]}, "cannot_link.*min_size=3"),
+        ({"max_cluster_size": 6}, {"must_link": [(0, i) for i in range(7)]}, "7 rows, more than max_cluster_size=6"),
+        (
+            {"max_cluster_size": 7},
+            {"must_link": [(i // 4 * 4, i) for i in range(12)]},
+            "groups of 4, 4, 4 rows; max_cluster_size=7",
+        ),
+        ({"min_cluster_size": 3}, {"cannot_link": [(0, i) for i in range(1, 12)]}, "cannot_link.*min_cluster_size=3"),
         ({}, {"must_link": [(0, i) for i in range(12)]}, "only 1 groups"),
         ({}, {"must_link": [(0, 12)]}, "must_link names row 12"),
         ({}, {"cannot_link": [0, 1]}, "cannot_link must be pairs"),

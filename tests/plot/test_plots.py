@@ -203,7 +203,7 @@ def test_dendrogram_is_coloured_by_the_cut(ax, where):
         clusterkit.CURE(4, random_state=0),
         clusterkit.Genie(6),
         clusterkit.HybridClustering(4, random_state=0),
-        clusterkit.ROCK(3, max_samples=50, random_state=0),
+        clusterkit.ROCK(3, sample_size=50, random_state=0),
     ],
     ids=lambda model: type(model).__name__,
 )

@@ -49,6 +49,7 @@ def test_kept_pickles_load_and_answer_as_they_did(name, kind):
         loaded, X, expected = PlainUnpickler(io.BytesIO(path.read_bytes())).load()
         assert type(loaded) is type(model)
         assert loaded.__getstate__().keys() == model.__getstate__().keys(), "Raise _state_version, and migrate."
+        assert name in INDEXES or repr(loaded) == repr(model)
         found = answers(loaded, X)
         assert expected
         for key, values in expected.items():

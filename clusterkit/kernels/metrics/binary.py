@@ -28,7 +28,7 @@ class Bits(NamedTuple):
     def data(self) -> NDArray[np.bool_]:
         return np.unpackbits(self.words.view(np.uint8), axis=1, count=self.width).view(bool)
 
-    def take(self, chosen: Indices) -> "Bits":
+    def take(self, chosen: Indices) -> Bits:
         return self._replace(words=self.words[chosen])
 
     def joined(self, *others: Any) -> Any:

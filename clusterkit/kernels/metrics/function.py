@@ -28,10 +28,10 @@ class Objects(NamedTuple):
     def data(self) -> Data:
         return np.reshape(self.items, self.shape) if self.width else list(self.items)
 
-    def take(self, chosen: Indices) -> "Objects":
+    def take(self, chosen: Indices) -> Objects:
         return self._replace(items=tuple(self.items[i] for i in chosen.tolist()))
 
-    def joined(self, *others: "Objects") -> "Objects":
+    def joined(self, *others: Objects) -> Objects:
         return self._replace(items=self.items + tuple(item for other in others for item in other.items))
 
 

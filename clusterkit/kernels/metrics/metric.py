@@ -1,7 +1,7 @@
 """What every metric and every kind of data provides."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -29,9 +29,6 @@ class Items(Protocol):
         """These and the others after them, in memory of their own."""
 
 
-Kind = TypeVar("Kind", bound=Items)
-
-
 class Plan(NamedTuple):
     """How some sets of items meet. Spaces made under one plan can be used in one native call."""
 
@@ -40,7 +37,7 @@ class Plan(NamedTuple):
     sparse: bool = False
 
 
-class Metric(ABC, Generic[Kind]):
+class Metric[Kind: Items](ABC):
     learned: ClassVar[tuple[str, ...]] = ()  # The attributes that `fit` sets. They are pickled, so they are plain.
     matches_columns: ClassVar[bool] = False  # Whether it finds a frame's columns by name, in any order.
 
@@ -59,7 +56,7 @@ class Metric(ABC, Generic[Kind]):
     def restore(self, data: Any, run: native.Run) -> Kind:
         return self.read(data, "X", run)
 
-    def fit(self, *inputs: Kind, run: native.Run) -> None:
+    def fit(self, *inputs: Kind, run: native.Run) -> None:  # noqa: B027  Most learn nothing.
         """Learn from the data whatever parameters were not given."""
 
     @abstractmethod

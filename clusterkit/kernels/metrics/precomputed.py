@@ -25,7 +25,7 @@ class Distances(NamedTuple):
     def data(self) -> int:
         return self.shape[0]
 
-    def take(self, chosen: Indices) -> "Distances":
+    def take(self, chosen: Indices) -> Distances:
         """Of the fitted items."""
         from scipy.spatial.distance import squareform
 
@@ -36,11 +36,11 @@ class Distances(NamedTuple):
             shape=part.shape, matrix=part, layout=native.Layout.SYMMETRIC if condensed else self.layout
         )
 
-    def to(self, items: Indices) -> "Distances":
+    def to(self, items: Indices) -> Distances:
         """Only the distances to some of the fitted items."""
         return Distances(self.name, (self.shape[0], len(items)), self.matrix.take(items, axis=1))
 
-    def joined(self, *others: "Distances") -> "Distances":
+    def joined(self, *others: Distances) -> Distances:
         return Distances(self.name, self.shape)
 
 

@@ -33,16 +33,16 @@ class Strings(NamedTuple):
     def data(self) -> NDArray[np.object_]:
         return np.array(self.texts, object)
 
-    def take(self, chosen: Indices) -> "Strings":
+    def take(self, chosen: Indices) -> Strings:
         return Strings(self.name, [self.texts[i] for i in chosen.tolist()])
 
-    def joined(self, *others: "Strings") -> "Strings":
+    def joined(self, *others: Strings) -> Strings:
         return Strings(self.name, [text for part in (self, *others) for text in part.texts])
 
 
 def read_strings(X: Data, name: str) -> Strings:
     """From a sequence, or a table of one column."""
-    if type(X) is list and set(map(type, X)) == {str}:
+    if type(X) is list and native.are_strings(X):
         return Strings(name, X)
     array = np.asarray(
         X if isinstance(X, np.ndarray | list | tuple) or not hasattr(X, "to_numpy") else X.to_numpy(), object
@@ -51,22 +51,10 @@ def read_strings(X: Data, name: str) -> Strings:
         got = f"shape {array.shape}" if array.ndim else f"a {type(X).__name__}"
         raise ValueError(f"{name} must be a list, array or Series of strings; got {got}.")
     texts = array.ravel().tolist()
-    if not all(issubclass(kind, str) for kind in set(map(type, texts))):
+    if not native.are_strings(texts):
         row = next(row for row, text in enumerate(texts) if not isinstance(text, str))
         raise ValueError(f"{name} must hold strings, but has {texts[row]!r} at row {row}.")
     return Strings(name, texts)
-
-
-def _encode(texts: list[str], name: str) -> tuple[NDArray[np.uint32], Indices]:
-    """All the code points, and where each string's start."""
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    if lengths.max(initial=0) > native.LONGEST_STRING:
-        raise ValueError(
-            f"{name} has {lengths.max():,} characters at row {lengths.argmax()}; the most is {native.LONGEST_STRING:,}."
-        )
-    starts = np.zeros(len(texts) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
-    return np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4"), starts
 
 
 class Compared(Metric[Strings]):
@@ -83,7 +71,7 @@ class Compared(Metric[Strings]):
 
     def space(self, items: Strings, plan: Plan, run: native.Run) -> native.Space:
         texts = items.texts if self.key is None else list(map(self.key, items.texts))
-        return native.string_space(*_encode(texts, items.name), self.kind, plan.working)
+        return native.string_space(*native.encode_strings(texts, items.name), self.kind, plan.working)
 
 
 def reverse(text: str) -> str:
@@ -158,7 +146,9 @@ class Ngrams(Metric[Strings]):
 
     def space(self, items: Strings, plan: Plan, run: native.Run) -> native.Space:
         if self.features is None:
-            values, keys, starts = native.ngram_features(*_encode(items.texts, items.name), self.n, self.decay, run)
+            values, keys, starts = native.ngram_features(
+                *native.encode_strings(items.texts, items.name), self.n, self.decay, run
+            )
         else:
             found = (each if isinstance(each, Mapping) else Counter(each) for each in map(self.features, items.texts))
             rows = [sorted((fingerprint(feature), weight) for feature, weight in each.items()) for each in found]
