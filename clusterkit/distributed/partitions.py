@@ -59,7 +59,7 @@ class Partitions:
         if self.weighted:
             graph, keys = graph_of(self._aligned(weights, name))
             self._graph |= graph
-            inputs.append([keys[max(place, 0)] for place in np.cumsum(np.array(source.sizes) > 0) - 1])
+            inputs.append([keys[max(place, 0)] for place in (np.cumsum(np.array(source.sizes) > 0) - 1).tolist()])
         self._read = partial(_read, source.dtype, name, n_jobs)
         self._inputs = inputs
         self._keys = self._add_blocks(self._graph)

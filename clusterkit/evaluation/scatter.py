@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from clusterkit import _clusterkit_native as native
 from clusterkit.base.components import Order, Sample
@@ -31,10 +32,15 @@ class Scatter(NamedTuple):
         sizes = np.bincount(labels)
         codes, sizes = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[labels], sizes[sizes > 0]
         check_memory(32 * len(sizes) * rows.shape[1], f"The means of {len(sizes):,} clusters", "Use the silhouette.")
+        data, places = Coordinates(rows.astype(DOUBLE), False, run), np.arange(len(codes))
         members = np.empty(len(sizes), np.int64)
-        members[codes] = np.arange(len(codes))
-        data = Coordinates(rows.astype(DOUBLE), False, run)
-        means = Sample(data, None).moments(Order.MEANS, codes, data.as_centers(members)).centers
+        members[codes] = places
+        means = data.as_centers(members).astype(np.float64, copy=False)
+        if isinstance(rows, SparseRows):  # Moments would fill in the zeros.
+            offsets = data.rows.data - data.rows.data[members[codes]]
+            means += (csr_array((1 / sizes[codes], (codes, places))) @ offsets).toarray()
+        else:
+            means = Sample(data, None).moments(Order.MEANS, codes, means).centers
         return cls(codes, sizes, means, data.squares(means, codes))
 
 
@@ -46,7 +52,7 @@ def _read(X: Data, labels: Any, score: str, run: native.Run) -> Scatter:
 def calinski_harabasz_score(X: Data, labels: Any, *, n_jobs: int | None = None) -> float:
     """The variance between the clusters over that within them (Caliński and Harabasz, 1974). Higher is better.
 
-    It takes dense or sparse rows, in O(nd), and leaves out noise (-1). With no variance within, it is 1.
+    It takes dense or sparse rows, in linear time, and leaves out noise (-1). With no variance within, it is 1.
     """
     with running(n_jobs) as run:
         _, sizes, means, squares = _read(X, labels, "the Calinski-Harabasz score", run)

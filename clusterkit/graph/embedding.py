@@ -2,12 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.linalg import eigh
+from scipy.linalg.blas import dtrsv
+from scipy.linalg.lapack import dpotrf
 from scipy.sparse import csr_array, eye_array
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, eigsh, splu
@@ -39,7 +39,12 @@ def embed(matrix: Any, count: int, tol: float, run: native.Run) -> Doubles:
     for column, part in zip(known.T, np.argsort(-np.bincount(parts), kind="stable"), strict=False):
         column[:] = np.where(parts == part, roots, 0) / np.linalg.norm(roots[parts == part])
     if (wanted := min(count, len(linked)) - known.shape[1]) > 0:
-        normalized = (inner * (1 / roots) * (1 / roots)[:, None]).tocsr() if sparse else inner / roots / roots[:, None]
+        normalized = inner * (1 / roots)
+        normalized = (
+            (normalized * (1 / roots)[:, None]).tocsr()
+            if sparse
+            else np.divide(normalized, roots[:, None], out=normalized)
+        )
         known = np.c_[known, _next_vectors(normalized, known, wanted, tol, run)]
     out[linked, : known.shape[1]] = known / roots[:, None]
     return out
@@ -64,11 +69,15 @@ def _next_vectors(normalized: Any, known: Doubles, count: int, tol: float, run: 
             return eigh(dense, subset_by_index=(n - count, n - 1))[1][:, ::-1]
         except np.linalg.LinAlgError:  # LAPACK's solver for subsets can fail on many equal eigenvalues.
             return eigh(dense, driver="evd")[1][:, ::-1][:, :count]
-    solve: Callable[[Doubles], Doubles]
     if not sparse:
         normalized *= -1
         np.einsum("ii->i", normalized)[:] = 1 + _SHIFT
-        solve = partial(cho_solve, cho_factor(normalized.T, overwrite_a=True, check_finite=False), check_finite=False)
+        factor, failure = dpotrf(normalized.T, clean=False, overwrite_a=True)
+        if failure:
+            raise np.linalg.LinAlgError("The Laplacian is not positive definite.")
+
+        def solve(vector: Doubles) -> Doubles:  # SciPy's cho_solve takes several times as long on one vector.
+            return dtrsv(factor, dtrsv(factor, vector, trans=1))
     else:
         # In this order, the farthest that a vertex reaches back is about the size of a separator.
         widths = np.arange(n) - np.minimum.reduceat(normalized.indices, normalized.indptr[:-1])

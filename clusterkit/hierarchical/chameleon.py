@@ -1,6 +1,7 @@
 """Clustering by dynamic modelling, after CHAMELEON (Karypis, Han and Kumar, 1999)."""
 
 import heapq
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
@@ -68,14 +69,14 @@ class Chameleon(DistanceClusterer, Hierarchy):
         with self._fitting() as run:
             check_integer(self.n_neighbors, "n_neighbors")
             check_real(self.part_size, "part_size", positive=True, most=1)
-            check_real(self.alpha, "alpha")
+            alpha = check_real(self.alpha, "alpha")
             corpus = self._read_training(X, run)
             n = len(corpus)
             k = check_n_clusters(self.n_clusters, n)
             graph = _neighbor_graph(corpus, min(self.n_neighbors + 1, n), run)
             parts = _partition(graph, max(self.part_size * n, 20), k)
             self.leaves_ = np.repeat(np.arange(len(parts)), list(map(len, parts)))[np.argsort(np.concatenate(parts))]
-            self.linkage_matrix_ = native.merge_along(*_merge(graph, parts, self.leaves_, self.alpha), len(parts), run)
+            self.linkage_matrix_ = native.merge_along(*_merge(graph, parts, self.leaves_, alpha), len(parts), run)
             self.labels_ = self.cut(k)
             self._corpus = corpus.own()
         return self
@@ -128,26 +129,28 @@ def _merge(graph: csr_array, parts: list[Indices], leaves: Indices, alpha: float
         inner = graph[rows][:, rows]
         right = bisect(inner, 0.5)
         across = inner[right][:, ~right].data
-        return _Cluster(rows, leaf, across.sum(), across.mean() if len(across) else 0)
+        return _Cluster(rows, leaf, float(across.sum()), float(across.mean()) if len(across) else 0)
 
     def offer(a: int, b: int) -> None:
-        (total, count), first, second = links[a][b], clusters[a], clusters[b]
+        total, count, first, second = links[a][b].real, links[a][b].imag, clusters[a], clusters[b]
         sizes = len(first.rows), len(second.rows)
         own = (sizes[0] * first.closeness + sizes[1] * second.closeness) / sum(sizes)
-        with np.errstate(over="ignore"):  # An infinite score comes first, as it should.
+        try:
             score = 2 * total / (first.cut + second.cut) * (total / count / own) ** alpha if own else 1
+        except OverflowError:
+            score = math.inf
         heapq.heappush(offers, (1 / max(score, 1e-300), a, b))
 
     clusters = {leaf: describe(rows, leaf) for leaf, rows in enumerate(parts)}
-    links: dict[int, dict[int, Doubles]] = {leaf: {} for leaf in clusters}  # The edges' total weight and number.
+    links: dict[int, dict[int, complex]] = {leaf: {} for leaf in clusters}  # The edges' weight, plus i for each.
     entries = graph.tocoo()
     between = csr_array(
         (entries.data + 1j, (leaves[entries.row], leaves[entries.col])), shape=(len(parts),) * 2
     ).tocoo()
     offers: list[tuple[float, int, int]] = []
-    for a, b, both in zip(between.row.tolist(), between.col.tolist(), between.data, strict=True):
+    for a, b, both in zip(between.row.tolist(), between.col.tolist(), between.data.tolist(), strict=True):
         if a < b:
-            links[a][b] = links[b][a] = np.array([both.real, both.imag])
+            links[a][b] = links[b][a] = both
             offer(a, b)
     edges, heights = list[tuple[int, int]](), []
     while offers:
@@ -162,6 +165,6 @@ def _merge(graph: csr_array, parts: list[Indices], leaves: Indices, alpha: float
         # bisection.
         clusters[new], links[new] = max(joint, first, second, key=lambda each: each.cut)._replace(rows=joint.rows), {}
         for other in (links[a].keys() | links[b].keys()) - {a, b}:
-            links[new][other] = links[other][new] = links[other].pop(a, np.zeros(2)) + links[other].pop(b, np.zeros(2))
+            links[new][other] = links[other][new] = links[other].pop(a, 0j) + links[other].pop(b, 0j)
             offer(other, new)
     return np.array(edges, np.int64), np.array(heights, float)

@@ -53,7 +53,8 @@ def cdist(
     ndarray of shape (n_a, n_b)
         float32 if both inputs are, int32 for counts of edits, else float64.
     """
-    if out is None and not params and (small := native.small_cdist(XA, XB, metric, n_jobs, verbose)) is not None:
+    shortcut = native.small_string_cdist if type(XA) is list else native.small_cdist
+    if out is None and not params and (small := shortcut(XA, XB, metric, n_jobs, verbose)) is not None:
         return small
     with running(n_jobs, verbose) as run:
         (a, b), plan = make_spaces(metric, params, run, XA=XA, XB=XB)

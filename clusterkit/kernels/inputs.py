@@ -199,7 +199,7 @@ def as_weights(weights: Any, name: str, size: int, each: str = "row", may_be_zer
 
 
 def is_networkx(graph: Data) -> bool:
-    return hasattr(graph, "adj") and hasattr(graph, "is_directed")
+    return hasattr(type(graph), "is_directed") and hasattr(graph, "adj")
 
 
 def as_array(X: Data, name: str) -> NDArray[Any]:
@@ -225,8 +225,8 @@ def as_array(X: Data, name: str) -> NDArray[Any]:
 def _plain_numbers(frame: Data) -> NDArray[Any] | None:
     """The values of a pandas or Polars frame whose dtypes leave no doubt. A closer look costs half a millisecond."""
     library = type(frame).__module__.partition(".")[0]
-    if library == "pandas" and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes.tolist()):
-        return frame.to_numpy()
+    if library == "pandas":
+        return values if (values := frame.to_numpy()).dtype.kind in "iuf" else None
     return np.asarray(frame) if library == "polars" and all(kind.is_numeric() for kind in frame.dtypes) else None
 
 

@@ -13,6 +13,8 @@ from numpy.typing import DTypeLike, NDArray
 from clusterkit import _clusterkit_native as native
 from clusterkit.kernels.parameters import MOST_IDS, ParameterError, check_integer
 
+_UNCHECKED = 2**26  # Up to this many bytes, asking what is free would take longer than the job.
+
 
 class _ThreadController(threadpoolctl.LibController):
     user_api = internal_api = "clusterkit"
@@ -81,14 +83,14 @@ def check_memory(size: float, what: str, advice: str, margin: float = 1) -> None
 
     A mere estimate must be too large by a `margin`.
     """
-    if size > 2**26 and size > margin * (available := native.available_memory("")):
+    if size > _UNCHECKED and size > margin * (available := native.available_memory("")):
         raise MemoryError(f"{what} needs {size / 2**30:,.1f} GiB, but {available / 2**30:,.1f} GiB is free. {advice}")
 
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike, what: str, advice: str) -> NDArray[Any]:
     """An empty array, if there is room for it."""
-    sides = " x ".join(f"{side:,}" for side in shape)
-    check_memory(math.prod(shape) * np.dtype(dtype).itemsize, f"An array of {sides} {what}", advice)
+    if (size := math.prod(shape) * np.dtype(dtype).itemsize) > _UNCHECKED:
+        check_memory(size, f"An array of {' x '.join(f'{side:,}' for side in shape)} {what}", advice)
     return np.empty(shape, dtype)
 
 

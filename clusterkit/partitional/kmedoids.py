@@ -114,10 +114,15 @@ class KMedoids(MedoidModel):
 
 
 def _cached(space: native.Space, run: native.Run) -> native.Space:
-    """The distances as a matrix, if they are much dearer to work out than to look up and it takes under 0.4 GiB."""
+    """The distances as a matrix, if they are much dearer to work out than to look up: from the processor's cache,
+    or from under 0.4 GiB.
+    """
     from scipy.spatial.distance import squareform
 
     n = len(space)
+    if n <= 256 and 100 < space.cost < 1000:
+        native.cdist(space, space, matrix := np.empty((n, n), space.dtype), False, run)
+        return native.matrix_space(matrix, n, n, native.Layout.SYMMETRIC)
     if space.cost < 1000 or n * n * space.dtype.itemsize > 2**28:
         return space
     native.pdist(space, condensed := np.empty(n * (n - 1) // 2, space.dtype), False, run)

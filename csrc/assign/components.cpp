@@ -289,6 +289,9 @@ RoundResult run_round(const Points<T>& points, Weights weights, const Round& rou
     const Buffer<double> sums(ceil_div(n, grain) * size);
     const Matrix<double> chunks{sums.data(), ceil_div(n, grain), size};
 
+    // Without sums to share, wide rows go a few at a time, so that their copies stay in the cache.
+    const Index step = layout.line || d < 64 ? kBlock : simd::kernels().components.group;
+
     std::atomic<bool> settled = round.previous != nullptr;
     PerWorker<Worker<T>> workers(
         context, [&] { return Worker<T>(points, weights, round, layout, {anchors.data(), same}, settled, context); });
@@ -298,8 +301,8 @@ RoundResult run_round(const Points<T>& points, Weights weights, const Round& rou
         const Index chunk = rows.begin / grain;
         std::fill_n(chunks[chunk], size, 0);
         double objective = 0;
-        for (Index first = rows.begin; first < rows.end; first += kBlock) {
-            objective += workers[worker].take({first, std::min(rows.end, first + kBlock)}, chunks[chunk]);
+        for (Index first = rows.begin; first < rows.end; first += step) {
+            objective += workers[worker].take({first, std::min(rows.end, first + step)}, chunks[chunk]);
             context.check();
         }
         objectives[chunk] = objective;

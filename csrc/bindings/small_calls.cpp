@@ -6,6 +6,7 @@
 
 #include "assign/nearest.hpp"
 #include "bindings/edges.hpp"
+#include "bindings/strings.hpp"
 #include "capi/plain_rows.hpp"
 #include "cells/counting.hpp"
 #include "hierarchy/linkage.hpp"
@@ -53,12 +54,15 @@ auto released(Work work) {
     return work(Context(1));
 }
 
+bool is_plain_run(Arg n_jobs, Arg verbose) {
+    return verbose.ptr() == Py_False && (n_jobs.is_none() || as_count(n_jobs, 1024) || n_jobs.is(py::int_(-1)));
+}
+
 /// Binds `call(rows, extras...)` as `name(X, extras..., n_jobs, verbose)`.
 template <class... Extras, class Call>
 void bind_shortcut(py::module_& module, const char* name, Call call) {
     module.def(name, [=](Arg X, Extras... extras, Arg n_jobs, Arg verbose) -> py::object {
-        if (verbose.ptr() != Py_False || !(n_jobs.is_none() || as_count(n_jobs, 1024) || n_jobs.is(py::int_(-1))))
-            return py::none();
+        if (!is_plain_run(n_jobs, verbose)) return py::none();
         try {
             if (const Matrix<const double> rows = plain_matrix<double>(X); rows.data) return call(rows, extras...);
             if (const Matrix<const float> rows = plain_matrix<float>(X); rows.data) return call(rows, extras...);
@@ -110,6 +114,34 @@ void bind_distances(py::module_& module) {
             });
             return py::make_tuple(labels.array, distances.array);
         });
+}
+
+bool is_short_text(py::handle text) { return PyUnicode_Check(text.ptr()) && PyUnicode_GET_LENGTH(text.ptr()) <= 64; }
+
+/// Counts of edits are worked out as floats, and given as integers.
+template <class T, class Out>
+py::object compare_texts(const py::list& first, const py::list& second, StringMetric metric) {
+    const auto a = encode_strings(first, "XA"), b = encode_strings(second, "XB");
+    const StringSpace<T> left(as_strings(a.first, a.second), metric), right(as_strings(b.first, b.second), metric);
+    const Result<Out> out({left.size(), right.size()});
+    released([&](const Context& context) {
+        cdist<T>(left, right, {reinterpret_cast<T*>(out.data), left.size(), right.size()}, std::is_integral_v<Out>,
+                 context);
+    });
+    return out.array;
+}
+
+py::object small_string_cdist(Arg a, Arg b, Arg name, Arg n_jobs, Arg verbose) {
+    const int metric = find_name(name, {"levenshtein", "jaro_winkler"});
+    if (metric < 0 || !is_plain_run(n_jobs, verbose) || !PyList_CheckExact(a.ptr()) || !PyList_CheckExact(b.ptr()))
+        return py::none();
+    const auto first = py::reinterpret_borrow<py::list>(a), second = py::reinterpret_borrow<py::list>(b);
+    const auto fits = [](const py::list& texts) {
+        return !texts.empty() && texts.size() <= 1000 && std::all_of(texts.begin(), texts.end(), is_short_text);
+    };
+    if (!is_small(1.0 * first.size() * second.size(), 64) || !fits(first) || !fits(second)) return py::none();
+    return metric == 0 ? compare_texts<float, Id>(first, second, StringMetric::kLevenshtein)
+                       : compare_texts<double, double>(first, second, StringMetric::kJaroWinkler);
 }
 
 /// `given` is a tree that is already built over the rows, or None.
@@ -263,6 +295,7 @@ void bind_small_grid(py::module_& module) {
 
 void bind_small_calls(py::module_& module) {
     bind_distances(module), bind_searches(module), bind_small_trees(module), bind_small_grid(module);
+    module.def("small_string_cdist", small_string_cdist);
 }
 
 }  // namespace clusterkit::bindings

@@ -133,8 +133,10 @@ template <class T>
 void measure_groups(const Space<T>& space, const Groups& groups, const double* cores, Linkage method,
                     Matrix<double> out, const Context& context) {
     if constexpr (std::is_same_v<T, double>) {  // A small matrix is quicker to fill whole.
-        if (out.rows == space.size() && out.rows * space.cost() < 50'000 && !cores && !has_centers(method)) {
+        if (out.rows == space.size() && out.rows * space.cost() < 50'000 && !cores) {
             cdist(space, space, out, false, Context(1));
+            for (double& distance : Span<double>(out.data, has_centers(method) ? out.rows * out.rows : 0))
+                distance *= distance;
             for (Index i = 0; i < out.rows; ++i) out[i][i] = INFINITY;
             return;
         }

@@ -51,7 +51,7 @@ class Searcher {
         const auto [box_cost, scan_cost] = index_.costs();
         const bool mirrors = by_leaf_ && collector_.mirrors() && !index_.is_graph();
         collector_.prepare(context_.threads());
-        pruning_ = box_cost > 0;
+        pruning_ = box_cost > 0 && (index_.tree().leaf_size() < kTile || index_.tree().leaf_count() > 2);
         if (pruning_ && index_.tree().leaf_size() == kTile && packets_ >= 8) {
             const Index stride = std::max<Index>(packets_ / 32, std::min<Index>(packets_ / 2, 48));
             std::vector<typename Walker<T>::Counts> counts(packets_ / stride);

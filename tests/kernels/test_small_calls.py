@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from rapidfuzz.distance import JaroWinkler, Levenshtein
 from support import HARD_DATA, awkward_cases, rng
 
 import clusterkit as ck
@@ -58,6 +59,20 @@ def test_the_shortcut_changes_no_result_and_no_error(name, metric):
         short, long = (outcome(CALLS[name], X.view(kind), Q.view(kind), metric) for kind in (np.ndarray, Subclass))
         for found, expected in zip(short, long, strict=True):
             assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.parametrize("metric", ["levenshtein", "jaro_winkler"])
+@pytest.mark.parametrize("queries", [1, 5, 40])
+def test_lists_of_strings_agree_with_tuples_and_rapidfuzz(metric, queries):
+    random = rng()
+    texts = ["".join(random.choice(list("abcé中😀"), length)) for length in random.integers(0, 40, 150)]
+    assert native.small_string_cdist(texts[:queries], texts, metric, None, False) is not None
+    found = ck.cdist(texts[:queries], texts, metric)
+    assert_array_equal(found, ck.cdist(tuple(texts[:queries]), texts, metric), strict=True)
+    scorer = (Levenshtein if metric == "levenshtein" else JaroWinkler).distance
+    assert_allclose(found, [[scorer(a, b) for b in texts] for a in texts[:queries]], atol=1e-12)
+    with pytest.raises(ValueError, match="None at row 1"):
+        ck.cdist(["a", None], texts, metric)
 
 
 def test_only_small_plain_calls_take_it():
