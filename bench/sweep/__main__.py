@@ -15,7 +15,7 @@ import numpy as np
 import threadpoolctl
 from benchmarks.common import make_data
 
-from .jobs import Contender, Job, all_jobs, find, in_form
+from .jobs import LARGE, Contender, Job, all_jobs, find, in_form
 from .measure import Timing, measure
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -77,9 +77,11 @@ def chosen() -> Iterator[tuple[Job, str]]:
             cases = ["blobs 3000x3 f8".replace("f8", job.cases[0].split()[2])] * (
                 "fit" in job.name.split() or " " not in job.name
             )
-        elif job.is_yardstick != (options.against == "yardsticks") and options.against != "threads":
+        elif job.is_yardstick != (options.against == "yardsticks"):
             continue
-        for case in cases[-1:] if options.against == "threads" else cases:
+        elif options.against == "threads" and not options.data:
+            cases = [large for usual, large in LARGE.items() if usual in cases][:1]
+        for case in cases:
             if re.search(options.pattern, f"{job.name} {case}"):
                 yield job, case
 

@@ -23,6 +23,8 @@ ROWS = [*SMALL, *MIDDLE, *WIDE]
 LINEAR = [*ROWS, "blobs 300000x7 f8"]
 SEARCH = [*ROWS, "blobs 100000x2 f8"]
 PAIRS = [case.replace("10000x", "3000x") for case in ROWS]
+# For a job that takes one of those cases, a case that is large for it.
+LARGE = {LINEAR[-1]: "blobs 1000000x20 f8", SEARCH[-1]: "blobs 200000x7 f8", PAIRS[4]: "blobs 8000x20 f8"}
 OTHER_FORMS = ["blobs 100x7 f8 as=frame", "blobs 3000x20 f8 as=frame", "words 3000x20000 f8"]
 NAMES = ["names 100x1 U", "names 3000x1 U"]
 
@@ -201,6 +203,10 @@ def the_rest(timed: set[str]) -> Iterator[Job]:
             if f"{name} {each}" in timed or not hasattr(cls(), each):
                 continue
             ours = method(f"clusterkit.{name}", each)
+            if name == "KMeans1D":
+                cases = [case for case in LINEAR if "x1 " in case]
+            if name == "BondEnergy":
+                ours = functools.partial(lambda inner, X: inner(abs(X)), ours)
             if tags.pairwise:
                 ours = functools.partial(lambda inner, X: inner(ck.proximity_graph(X)), ours)
             yardstick = search if tags.pairwise or "metric" in cls().get_params() else kmeans
