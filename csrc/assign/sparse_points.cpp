@@ -34,17 +34,20 @@ class CenterTable {
         parallel_ranges(context, centers.rows, round_up(grain_for(3 * d), lanes), [&](Range range, int) {
             for (Index first = range.begin; first < range.end; first += lanes) {
                 const Index count = std::min(lanes, range.end - first);
-                LongSum squares[kMostLanes];
-                for (Index f = 0; f < d; ++f) {
-                    S* const column = &panels_[first * d + f * lanes];
+                S* const panel = &panels_[first * d];
+                for (Index left = 0; left < d; left += 256) {  // So that this part of the panel stays in the cache.
+                    const Index right = std::min(d, left + 256);
+                    std::fill(panel + left * lanes, panel + right * lanes, 0);
                     for (Index j = 0; j < count; ++j) {
-                        const double value = centers[first + j][f];
-                        column[j] = value * unit;
-                        squares[j].add(value * value);
+                        const T* const center = centers[first + j];
+                        LongSum square = squares_[first + j];
+                        Id stored[256], *end = stored;  // Centres of sparse rows are mostly zeros too.
+                        for (Id f = left; f < right; ++f) *end = f, end += center[f] != 0;
+                        for (const Id f : Span<const Id>(stored, end))
+                            panel[f * lanes + j] = center[f] * unit, square.add(double{center[f]} * center[f]);
+                        squares_[first + j] = square;
                     }
-                    std::fill(column + count, column + lanes, 0);
                 }
-                std::copy_n(squares, count, &squares_[first]);
             }
         });
     }

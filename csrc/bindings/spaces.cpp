@@ -7,6 +7,7 @@
 #include "space/pairwise.hpp"
 #include "space/precomputed.hpp"
 #include "space/rows.hpp"
+#include "space/scaling.hpp"
 
 namespace clusterkit::bindings {
 namespace {
@@ -45,6 +46,14 @@ void bind_rows(py::module_& module) {
             as_array(
                 without_gil(run, [&](const Context& context) { return group_equal_rows(rows, groups.data, context); })),
             groups.array);
+    });
+    module.def("standardize", [](const Array<T>& array, const Run& run) {
+        const Matrix<const T> rows = as_matrix(array);
+        require(rows.rows > 0, "there are no rows");
+        const Result<T> out({rows.rows, rows.columns});
+        without_gil(
+            run, [&](const Context& context) { standardize<T>(rows, {out.data, rows.rows, rows.columns}, context); });
+        return out.array;
     });
     module.def("normalize_rows", [](const Array<T>& array, const std::optional<Array<double>>& weights, bool center,
                                     Array<T>& result, const Run& run) {

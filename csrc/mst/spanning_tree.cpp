@@ -1,5 +1,7 @@
 #include "mst/spanning_tree.hpp"
 
+#include <numeric>
+
 #include "core/disjoint_sets.hpp"
 #include "mst/boruvka.hpp"
 #include "neighbors/balls.hpp"
@@ -55,11 +57,70 @@ std::vector<Edge> kruskal(const SearchIndex<T>& index, EdgeRule<T> rule, const C
     return edges;
 }
 
-}  // namespace
+/// Up to this many items, a matrix of all their keys is quicker than lists of neighbours.
+constexpr Index kMostInMatrix = 128;
 
+/// By position.
 template <class T>
-std::vector<Edge> spanning_tree(const SearchIndex<T>& index, MstAlgorithm algorithm, const Reachability& reachability,
-                                double* core_distances, const Context& context) {
+Buffer<T> all_keys(const SearchIndex<T>& index) {
+    const Tree& tree = index.tree();
+    const Index n = index.size();
+    const std::unique_ptr<Scanner<T>> scanner = index.scanner();
+    Buffer<T> keys(n * n, INFINITY);
+    Packet<T> packet;
+    Hits<T> hits;
+    std::ranges::fill(packet.limits, std::numeric_limits<T>::max());
+    for (Index a = 0; a < tree.leaf_count(); ++a) {
+        const Node& own = tree[packet.own_leaf = tree.leaf(a)];
+        std::iota(packet.queries, packet.queries + (packet.size = own.size()), own.begin);
+        scanner->load(packet);
+        for (Index b = a; b < tree.leaf_count(); ++b) {
+            const Node& leaf = tree[tree.leaf(b)];
+            scanner->scan(leaf, first_bits(packet.size), packet.limits, nullptr, hits);
+            scanner->confirm(leaf, packet.limits, nullptr, hits);
+            for_bits(hits.queries, [&](int q) {
+                T *const across = &keys[(own.begin + q) * n + leaf.begin], *const down =
+                                                                               &keys[leaf.begin * n + own.begin + q];
+                for_bits(hits.items[q], [&](int item) { across[item] = down[item * n] = hits.keys[q][item]; });
+            });
+        }
+    }
+    return keys;
+}
+
+/// Prim's algorithm under plain distances.
+template <class T>
+std::vector<Edge> span_in_matrix(const SearchIndex<T>& index) {
+    const Index n = index.size();
+    const Id* const ids = index.tree().ids();
+    const Buffer<T> keys = all_keys(index);
+    Id waiting[kMostInMatrix], sources[kMostInMatrix] = {};
+    T offers[kMostInMatrix];
+    std::iota(waiting, waiting + n, 0), std::fill_n(offers, n, INFINITY);
+    const auto edge = [&](Index i, Id source) { return Edge::between(ids[waiting[i]], ids[source], offers[i]); };
+    std::vector<Edge> edges;
+    for (Index left = n - 1, last = left; left > 0; --left) {
+        const T* const line = &keys[last * n];
+        for (Index i = 0; i < left; ++i) {
+            const T key = line[waiting[i]];
+            if (key == offers[i] && edge(i, last) < edge(i, sources[i])) sources[i] = last;
+            sources[i] += (key < offers[i]) * (last - sources[i]), offers[i] = std::min(key, offers[i]);
+        }
+        Index best = simd::typed<T>().argmin(offers, left);
+        for (Index i = best + 1; i < left; ++i) {
+            if (offers[i] == offers[best] && edge(i, sources[i]) < edge(best, sources[best])) best = i;
+        }
+        if (offers[best] < INFINITY) edges.push_back(edge(best, sources[best]));
+        last = std::exchange(waiting[best], waiting[left - 1]);
+        offers[best] = offers[left - 1], sources[best] = sources[left - 1];
+    }
+    return edges;
+}
+
+/// Weighed in keys.
+template <class T>
+std::vector<Edge> span_by_searches(const SearchIndex<T>& index, MstAlgorithm algorithm,
+                                   const Reachability& reachability, double* core_distances, const Context& context) {
     const Index n = index.size();
     const Index min_samples = reachability.min_samples;
     const double alpha = reachability.alpha;
@@ -73,12 +134,23 @@ std::vector<Edge> spanning_tree(const SearchIndex<T>& index, MstAlgorithm algori
         if (core_distances) core_distances[index.tree().ids()[position]] = index.to_distance(cores[position]) / alpha;
     });
     const EdgeRule<T> rule{index.tree().ids(), cores.data()};
-    std::vector<Edge> edges = algorithm == MstAlgorithm::kPrim ? prim(index, lists, rule, context)
-                              : algorithm == MstAlgorithm::kKruskal
-                                  ? kruskal(index, rule, context)
-                                  : boruvka(index, std::move(lists), cores.data(), reachability.plain(), context);
+    return algorithm == MstAlgorithm::kPrim ? prim(index, lists, rule, context)
+           : algorithm == MstAlgorithm::kKruskal
+               ? kruskal(index, rule, context)
+               : boruvka(index, std::move(lists), cores.data(), reachability.plain(), context);
+}
+
+}  // namespace
+
+template <class T>
+std::vector<Edge> spanning_tree(const SearchIndex<T>& index, MstAlgorithm algorithm, const Reachability& reachability,
+                                double* core_distances, const Context& context) {
+    const bool small = index.size() <= kMostInMatrix && index.costs().box > 0 && index.space().cost() < 10'000;
+    std::vector<Edge> edges = small && reachability.plain() && !core_distances && algorithm == MstAlgorithm::kBoruvka
+                                  ? span_in_matrix(index)
+                                  : span_by_searches(index, algorithm, reachability, core_distances, context);
     parallel_each(context, edges.size(),
-                  [&](Index i) { edges[i].weight = index.to_distance(edges[i].weight) / alpha; });
+                  [&](Index i) { edges[i].weight = index.to_distance(edges[i].weight) / reachability.alpha; });
     sort_edges(edges, context);
     return edges;
 }

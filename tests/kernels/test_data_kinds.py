@@ -57,6 +57,17 @@ def test_textbook_variables():
     assert_allclose(standardize([[1, 0.1], [2, 0.1], [3, 0.1], [10, 0.1]]), [[-1, 0], [-2 / 3, 0], [-1 / 3, 0], [2, 0]])
 
 
+@pytest.mark.parametrize("shape", [(1, 3), (50_000, 3), (300, 700)])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_standardize_far_from_the_origin(shape, dtype):
+    steps = rng().integers(0, 100, shape)
+    X, offsets = (steps + (1e6 if dtype == "f4" else 1e15)).astype(dtype), steps - steps.mean(axis=0)
+    found = standardize(X)
+    assert found.dtype == dtype
+    assert_allclose(found * np.abs(offsets).mean(axis=0), offsets, rtol=1e-6, atol=1e-10)
+    assert_array_equal(found, standardize(X, n_jobs=1))
+
+
 def places(n, seed=0):
     return np.c_[np.degrees(np.arcsin(rng(seed).uniform(-1, 1, n))), rng(seed + 1).uniform(-180, 180, n)]
 

@@ -47,6 +47,15 @@ def test_boruvka_equals_prim_on_many_leaves(d, min_samples):
     assert all(np.array_equal(trees[0][0], edges) for edges, _ in trees)
 
 
+@pytest.mark.parametrize("n", [1, 2, 33, 128, 129])
+@pytest.mark.parametrize("d", [2, 13])
+def test_ties_among_few_rows_break_as_among_many(n, d):
+    X = rng().integers(0, 3, (n, d)).astype(float)
+    found, expected = (minimum_spanning_tree(X, algorithm=algorithm) for algorithm in ("auto", "kruskal"))
+    assert_array_equal(found[0], expected[0])
+    assert_array_equal(found[1], expected[1])
+
+
 def test_min_samples_counts_the_row_itself():
     assert minimum_spanning_tree(rng().normal(size=(2000, 3)), min_samples=5)[1].sum() == pytest.approx(
         668.117, abs=1e-3
