@@ -76,6 +76,8 @@ sanitize-address: $(VENV)/.test
 	$(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -D_GLIBCXX_ASSERTIONS)
 	$(call PRELOAD,libasan.so) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 		$(call ON,address) -m pytest -q --capture=sys -m "not memory" $(TESTS)
+# The background threads of Polars's allocator crash under ThreadSanitizer.
+sanitize-thread: export _RJEM_MALLOC_CONF = background_thread:false
 sanitize-thread: $(VENV)/.test
 	$(call SANITIZED,thread,-fsanitize=thread)
 	$(call PRELOAD,libtsan.so) TSAN_OPTIONS=halt_on_error=1 OPENBLAS_NUM_THREADS=1 CLUSTERKIT_NUM_THREADS=3 \

@@ -93,7 +93,7 @@ Span<const Move> Tracker<T>::update(Index updates_left) {
     if (moves_.size() < moves) moves_ = Buffer<Move>(moves);
     parallel_ranges(context_, outcomes_.size(), grain_for(20 + 20 * moves / outcomes_.size()), [&](Range range, int) {
         for (Index i = range.begin; i < range.end; ++i) {
-            std::ranges::copy(outcomes_[i].moves, &moves_[outcomes_[i].place]);
+            std::ranges::copy(outcomes_[i].moves, moves_.data() + outcomes_[i].place);
             // These stores miss the cache. Here they overlap; amid the searches each would hold up all later ones.
             for (const Move& move : outcomes_[i].moves) labels_[move.row] = move.to;
         }

@@ -17,7 +17,7 @@ namespace clusterkit::bindings {
 
 namespace py = pybind11;
 
-/// A C-ordered array of exactly T. As an argument it matches nothing else, so no call makes a hidden copy.
+/// A C-ordered array of exactly T. As an argument it matches nothing else, so only a misaligned one is ever copied.
 template <class T>
 class Array : public py::array_t<T, py::array::c_style> {
   public:
@@ -199,6 +199,11 @@ struct pybind11::detail::pyobject_caster<clusterkit::bindings::Array<T>> {
     bool load(handle source, bool) {
         if (!array_t<T, array::c_style>::check_(source)) return false;
         value = reinterpret_borrow<clusterkit::bindings::Array<T>>(source);
+        // Arrays that came over a wire, as Dask's do, can lie anywhere. The copy is read-only, so no write is lost.
+        if (!(value.flags() & npy_api::NPY_ARRAY_ALIGNED_)) {
+            value = reinterpret_borrow<clusterkit::bindings::Array<T>>(source.attr("copy")());
+            value.attr("setflags")(false);
+        }
         return true;
     }
 

@@ -181,7 +181,7 @@ void bind_grids(py::module_& module) {
                                       const Array<Id>& clusters, Index count, const Run& run) {
         const Matrix<const Id> located = as_matrix(array), units = as_matrix(items);
         require(bins > 0 && all_within(items, -1, bins * located.columns) && clusters.size() == units.rows &&
-                    all_within(clusters, 0, count),
+                    count <= units.rows && all_within(clusters, 0, count),
                 "the units do not match");
         py::list lists;
         for (auto& rows : without_gil(run, [&](const Context& context) {

@@ -1,4 +1,4 @@
-// Shortcuts for small calls on plain arrays, whose checks in Python would take longer than the work. Each takes a
+// Shortcuts for small calls on plain data, whose checks in Python would take longer than the work. Each takes a
 // public function's arguments as they came, runs the same kernel on one thread, and returns None for anything unusual
 // or wrong. The long way then deals with it.
 

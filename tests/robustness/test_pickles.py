@@ -57,3 +57,13 @@ def test_kept_pickles_load_and_answer_as_they_did(name, kind):
                 assert_allclose(found[key], values, rtol=1e-9, atol=1e-12)  # Instruction sets round differently.
             else:
                 assert_array_equal(found[key], values)
+
+
+@pytest.mark.parametrize("name", ["KMeans", "DBSCAN", "GaussianMixture", "Birch"])
+def test_arrays_that_arrive_at_odd_addresses(name):
+    model, X = fitted(name, None)
+    buffers = []
+    head = pickle.dumps(model, protocol=5, buffer_callback=buffers.append)
+    loaded = pickle.loads(head, buffers=[memoryview(bytearray(b"-" + bytes(each.raw())))[1:] for each in buffers])
+    assert not loaded.labels_.flags.aligned
+    assert_array_equal(loaded.predict(X), model.predict(X))
