@@ -76,11 +76,11 @@ sanitize-address: $(VENV)/.test
 	$(call SANITIZED,address,-fsanitize=address -fsanitize=undefined -D_GLIBCXX_ASSERTIONS)
 	$(call PRELOAD,libasan.so) ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 		$(call ON,address) -m pytest -q --capture=sys -m "not memory" $(TESTS)
-# The background threads of Polars's allocator crash under ThreadSanitizer.
+# Under ThreadSanitizer, the background threads of Polars's allocator crash, and its locks overrun the deadlock detector.
 sanitize-thread: export _RJEM_MALLOC_CONF = background_thread:false
 sanitize-thread: $(VENV)/.test
 	$(call SANITIZED,thread,-fsanitize=thread)
-	$(call PRELOAD,libtsan.so) TSAN_OPTIONS=suppressions=tests/thread_suppressions.txt OPENBLAS_NUM_THREADS=1 CLUSTERKIT_NUM_THREADS=3 \
+	$(call PRELOAD,libtsan.so) TSAN_OPTIONS=detect_deadlocks=0:suppressions=tests/thread_suppressions.txt OPENBLAS_NUM_THREADS=1 CLUSTERKIT_NUM_THREADS=3 \
 		$(call ON,thread) -m pytest -q --capture=sys $(or $(TESTS),tests/kernels tests/evaluation tests/description/test_retrieval.py \
 		tests/conventions/test_estimators.py::test_a_clone_is_unfitted_and_fits_alike_on_any_number_of_threads \
 		tests/runtime/test_threads.py::test_calls_from_many_threads_at_once) -m "not memory"

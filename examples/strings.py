@@ -1,6 +1,6 @@
 """Group the spellings of one name, and the forms of one word."""
 
-from os.path import commonprefix
+from itertools import takewhile
 
 import numpy as np
 
@@ -37,4 +37,6 @@ print("new:", summary.examples[linked.predict(["north av day nursery"])[0]])
 # "ngram" weighs the start of a word most, so a group's common prefix is its stem.
 families = clusterkit.DBSCAN(eps=0.35, min_samples=1, metric="ngram").fit_predict(WORDS)
 for family in range(families.max() + 1):
-    print(commonprefix(WORDS[families == family].tolist()), "<-", *WORDS[families == family])
+    forms = WORDS[families == family]
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*forms, strict=False))
+    print("".join(letters[0] for letters in shared), "<-", *forms)
