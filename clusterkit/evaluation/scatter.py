@@ -3,10 +3,8 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from clusterkit import _clusterkit_native as native
-from clusterkit.base.components import Order, Sample
 from clusterkit.base.coordinates import Coordinates
 from clusterkit.base.labels import read_labels
 from clusterkit.evaluation.labelled import check_scorable
@@ -32,15 +30,8 @@ class Scatter(NamedTuple):
         sizes = np.bincount(labels)
         codes, sizes = (np.cumsum(sizes > 0, dtype=np.int32) - 1)[labels], sizes[sizes > 0]
         check_memory(32 * len(sizes) * rows.shape[1], f"The means of {len(sizes):,} clusters", "Use the silhouette.")
-        data, places = Coordinates(rows.astype(DOUBLE), False, run), np.arange(len(codes))
-        members = np.empty(len(sizes), np.int64)
-        members[codes] = places
-        means = data.as_centers(members).astype(np.float64, copy=False)
-        if isinstance(rows, SparseRows):  # Moments would fill in the zeros.
-            offsets = data.rows.data - data.rows.data[members[codes]]
-            means += (csr_array((1 / sizes[codes], (codes, places))) @ offsets).toarray()
-        else:
-            means = Sample(data, None).moments(Order.MEANS, codes, means).centers
+        data = Coordinates(rows.astype(DOUBLE), False, run)
+        means = native.cluster_means(data.points, None, codes, len(sizes), run)[1]
         return cls(codes, sizes, means, data.squares(means, codes))
 
 

@@ -122,8 +122,9 @@ def _cached(space: native.Space, run: native.Run) -> native.Space:
     n = len(space)
     if n <= 256 and 100 < space.cost < 1000:
         native.cdist(space, space, matrix := np.empty((n, n), space.dtype), False, run)
-        return native.matrix_space(matrix, n, n, native.Layout.SYMMETRIC)
-    if space.cost < 1000 or n * n * space.dtype.itemsize > 2**28:
+    elif space.cost >= 1000 and n * n * space.dtype.itemsize <= 2**28:
+        native.pdist(space, condensed := np.empty(n * (n - 1) // 2, space.dtype), False, run)
+        matrix = squareform(condensed)
+    else:
         return space
-    native.pdist(space, condensed := np.empty(n * (n - 1) // 2, space.dtype), False, run)
-    return native.matrix_space(squareform(condensed), n, n, native.Layout.SYMMETRIC)
+    return native.matrix_space(matrix, n, n, native.Layout.SYMMETRIC)
