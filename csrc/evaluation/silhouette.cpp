@@ -9,7 +9,10 @@
 namespace clusterkit {
 namespace {
 
-constexpr Index kWidest = 256;
+constexpr Index kWidest = 512;
+
+/// Wide blocks are packed less often, but few items need narrower ones to share out the work.
+Index block_width(Index n) { return n > 48 * kWidest ? kWidest : kWidest / 2; }
 
 /// Some whole, small clusters, or all or part of a larger one.
 struct Block {
@@ -40,7 +43,7 @@ class Silhouette {
         : space_(space),
           clusters_(clusters),
           context_(context),
-          width_(std::min<Index>(space.batch_size(), space.threaded() ? kWidest : 16)),
+          width_(std::min<Index>(space.batch_size(), space.threaded() ? block_width(clusters.all().size()) : 16)),
           blocks_(cut_into_blocks(clusters, width_)),
           own_(own),
           nearest_(nearest),

@@ -209,3 +209,13 @@ def test_labels_that_cannot_be_scored(score, labels, message):
 def test_rows_that_are_all_equal_score_defined_values():
     assert [score(np.ones((600, 2)), TRUTH) for score in SCORES] == [0, 1, 0, 0, 0]
     assert [score(TRUTH[:, None], TRUTH) for score in SCORES] == [1, 1, 0, np.inf, 1]
+
+
+def test_silhouettes_of_many_rows_equal_their_definition():
+    random = rng()
+    X, labels = random.normal(size=(25_000, 2)), random.zipf(1.5, 25_000) % 90
+    sizes, rows = np.bincount(labels), np.arange(0, len(X), 250)
+    sums = np.array([np.bincount(labels, np.linalg.norm(X - X[row], axis=1)) for row in rows])
+    own = np.arange(90) == labels[rows, None]
+    a, b = sums[own] / (sizes[labels[rows]] - 1), np.where(own, np.inf, sums / sizes).min(axis=1)
+    assert_allclose(ck.silhouette_samples(X, labels)[rows], (b - a) / np.maximum(a, b), atol=1e-12)
